@@ -1,0 +1,163 @@
+//! One compilation: read the module, share its functions among threads, and put the output together.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
+
+use minillc_ir::llvm::{Attributes, Module, Outline};
+use minillc_ir::pass::{CodeOptions, RelocationModel};
+use minillc_ir::{Error, Loc};
+use minillc_targets::{TARGETS, Target};
+
+use crate::emit::{self, Emitted, Format};
+use crate::failure::catch_panic;
+use crate::manager::{Job, Plan, Worker};
+use crate::report::{READ_MODULE, WRITE_OUTPUT};
+use crate::{Diagnostic, Failure, FileType, Options, Pipeline, Relocation, Report, triple};
+
+pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+/// A thread takes about as long to start as this much text takes to compile.
+const BYTES_PER_THREAD: usize = 32 << 10;
+
+#[derive(Clone, Debug)]
+pub struct Output {
+    pub bytes: Vec<u8>,
+    /// What the printing and bisecting options asked for.
+    pub log: Vec<u8>,
+    pub report: Report,
+}
+
+/// Compiles a module.
+pub fn compile(text: &[u8], options: &Options) -> Result<Output, Failure> {
+    let mut log = Vec::new();
+    let compiled = compile_logged(text, options, &mut log);
+    compiled.map(|(bytes, report)| Output { bytes, log, report })
+}
+
+/// The pipeline that [`compile`] would run. `text` is read only for its target triple.
+pub fn pipeline_for(text: &[u8], options: &Options) -> Result<Pipeline, Failure> {
+    let outline = outline(text)?;
+    Pipeline::new(choose_target(&outline, text, options)?, options)
+}
+
+/// Like [`compile`], but the log is kept even if the compilation fails.
+pub fn compile_logged(text: &[u8], options: &Options, log: &mut Vec<u8>) -> Result<(Vec<u8>, Report), Failure> {
+    let mut stage = READ_MODULE;
+    let compiled = catch_panic(|| run(text, options, log, &mut stage));
+    compiled.unwrap_or_else(|message| Err(Failure::Internal { function: None, stage: stage.to_owned(), message }))
+}
+
+fn located(text: &[u8]) -> impl Fn(Error) -> Failure {
+    |error| Failure::Input(Diagnostic::new(text, &error))
+}
+
+fn outline(text: &[u8]) -> Result<Outline<'_>, Failure> {
+    let start = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    Outline::new(text, Loc(start as u32)).map_err(located(text))
+}
+
+fn choose_target(outline: &Outline<'_>, text: &[u8], options: &Options) -> Result<&'static dyn Target, Failure> {
+    let own = outline.triple.as_ref().map(|(loc, triple)| (*loc, String::from_utf8_lossy(triple)));
+    let target = match (&options.triple, &options.arch, &own) {
+        // Any input can be compiled for the first target, which serves where llc would take the host.
+        (None, None, None) => TARGETS[0],
+        (None, None, Some((loc, own))) => {
+            triple::target_of(Some(own), None).map_err(|what| located(text)(Error::unsupported(*loc, what)))?
+        }
+        (triple, arch, own) => {
+            triple::target_of(triple.as_deref().or(own.as_ref().map(|own| &*own.1)), arch.as_deref())
+                .map_err(|what| Failure::Usage(format!("unsupported: {what}")))?
+        }
+    };
+    let features = Attributes { features: options.features.as_deref().map(str::as_bytes), ..Attributes::default() };
+    target.check_features(&features).map(|()| target).map_err(|what| Failure::Usage(format!("unsupported: {what}")))
+}
+
+fn relocation_model(module: &Module<'_>, asked: Option<Relocation>) -> RelocationModel {
+    let is_set = |flag| module.flag(flag).is_some_and(|level| level != 0);
+    match asked {
+        Some(Relocation::Static) => RelocationModel::Static,
+        _ if is_set("PIE Level") => RelocationModel::Pie,
+        None if !is_set("PIC Level") => RelocationModel::Static,
+        _ => RelocationModel::Pic,
+    }
+}
+
+fn run(
+    text: &[u8],
+    options: &Options,
+    log: &mut Vec<u8>,
+    stage: &mut &'static str,
+) -> Result<(Vec<u8>, Report), Failure> {
+    let start = Instant::now();
+    let outline = outline(text)?;
+    let target = choose_target(&outline, text, options)?;
+    let pipeline = Pipeline::new(target, options)?;
+    let module = outline.into_module(target.data_layout()).map_err(located(text))?;
+    let format = match options.file_type {
+        _ if pipeline.gives_mir() => Format::Mir,
+        FileType::Assembly => Format::Assembly,
+        FileType::Object | FileType::Null => Format::Object,
+    };
+    let code = CodeOptions { level: options.level, relocation: relocation_model(&module, options.relocation) };
+    let plan = Plan { target, module: &module, pipeline: &pipeline, options, code, format, start };
+    let jobs: Vec<_> =
+        module.functions().zip(0..).map(|((symbol, length), index)| Job { index, symbol, length }).collect();
+    let mut report = Report::new(&pipeline, options.time_passes);
+    if options.time_passes {
+        report.function_names = jobs.iter().map(|job| module.name(job.symbol).into()).collect();
+    }
+    report.record_serial(READ_MODULE, start, start);
+
+    let functions = compile_functions(&plan, jobs, &mut report, log)?;
+
+    *stage = WRITE_OUTPUT;
+    let writing = Instant::now();
+    let bytes = emit::module(&plan, functions).map_err(located(text))?;
+    report.record_serial(WRITE_OUTPUT, start, writing);
+    Ok((if options.file_type == FileType::Null { Vec::new() } else { bytes }, report))
+}
+
+/// Each thread takes the longest function that is left. The results, and the first failure, go by the input's order.
+fn compile_functions(
+    plan: &Plan<'_>,
+    mut jobs: Vec<Job>,
+    report: &mut Report,
+    log: &mut Vec<u8>,
+) -> Result<Vec<Emitted>, Failure> {
+    let worth_starting = jobs.len().min(plan.module.text.len() / BYTES_PER_THREAD);
+    let wanted = || plan.options.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
+    let threads = if worth_starting > 1 { worth_starting.min(wanted()) } else { 1 };
+    if threads > 1 {
+        jobs.sort_by_key(|job| !job.length);
+    }
+    let (next, first_failed) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
+    let work = |thread: usize| {
+        let (mut worker, mut results) = (Worker::new(plan, thread), Vec::new());
+        while let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
+            if job.index < first_failed.load(Ordering::Relaxed) {
+                let (result, log) = worker.compile(job);
+                if result.is_err() {
+                    first_failed.fetch_min(job.index, Ordering::Relaxed);
+                    // A panic may have left its buffers in any state.
+                    worker = Worker::new(plan, thread);
+                }
+                results.push((job.index, result, log));
+            }
+        }
+        (results, worker.into_report())
+    };
+    let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok()).flatten();
+    let shares = pool.map_or_else(|| vec![work(0)], |pool| pool.broadcast(|context| work(context.index())));
+
+    let mut results = Vec::with_capacity(jobs.len());
+    for (share, thread_report) in shares {
+        results.extend(share);
+        report.absorb(thread_report);
+    }
+    results.sort_unstable_by_key(|result| result.0);
+    let outputs = results.into_iter().map(|(_, result, own_log)| {
+        log.extend(own_log);
+        result
+    });
+    outputs.collect()
+}

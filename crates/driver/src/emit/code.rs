@@ -1,0 +1,170 @@
+//! A function as machine code, with its tables and what the linker has to fill in.
+
+use gimli::write::CallFrameInstruction;
+use minillc_ir::llvm::Symbol;
+use minillc_ir::mir::{Function, Inst, Label, Operand};
+use minillc_ir::{Align, Block, Id, Result};
+use minillc_passes::CodeLayout;
+
+use super::{Sink, cannot_emit, needs_unwind_table};
+use crate::manager::Plan;
+
+#[derive(Clone, Copy)]
+pub enum Referent {
+    Symbol(Symbol),
+    /// An index into [`Code::externals`].
+    External(u32),
+    /// The start of the function's tables.
+    Tables,
+}
+
+#[derive(Clone, Copy)]
+pub struct Reference {
+    pub offset: u32,
+    pub kind: u32,
+    pub referent: Referent,
+    pub addend: i32,
+}
+
+pub struct Code {
+    pub symbol: Symbol,
+    pub align: Align,
+    pub bytes: Vec<u8>,
+    pub references: Vec<Reference>,
+    pub externals: Vec<String>,
+    /// Where the blocks whose addresses are taken start.
+    pub labels: Vec<(Symbol, u32)>,
+    /// The constants, and then the jump tables.
+    pub tables: Vec<u8>,
+    pub tables_align: Align,
+    /// For each entry of a jump table: where it is, and the offset in the code whose distance from it is wanted.
+    pub entries: Vec<(u32, u32)>,
+    pub unwind: Option<Vec<(u32, CallFrameInstruction)>>,
+}
+
+pub(super) fn alignment(plan: &Plan<'_>, function: &Function) -> Align {
+    let least = plan.module.symbols[function.symbol].align.max(Align::of(plan.target.object_format().nop.len() as u64));
+    function.layout.iter().map(|&block| function[block].align).fold(least, Align::max)
+}
+
+/// The labels of blocks that can never run and were deleted. Data may still mention them.
+pub(super) fn lost_labels(plan: &Plan<'_>, function: &Function) -> impl Iterator<Item = Symbol> {
+    let all = &plan.module.symbols[function.symbol].blocks;
+    let mut kept: Vec<_> =
+        function.layout.iter().take_while(|_| !all.is_empty()).filter_map(|&block| function[block].address).collect();
+    kept.sort_unstable();
+    all.iter().copied().filter(move |label| kept.binary_search(label).is_err())
+}
+
+pub struct Encoder<'a> {
+    plan: &'a Plan<'a>,
+    function: &'a Function,
+    layout: &'a CodeLayout,
+    /// Where in the tables each constant, and then each jump table, starts.
+    table_starts: Vec<u32>,
+    code: Code,
+}
+
+impl Encoder<'_> {
+    fn refer(&mut self, inst: Inst, operand: Operand) -> Option<()> {
+        let Operand::Address { modifier, offset, label } = operand else { return None };
+        let kind = (self.plan.target.object_format().relocation)(self.function.row(inst).fixup?, modifier)?;
+        let (referent, start) = match label {
+            Label::Symbol(symbol) => (Referent::Symbol(symbol), 0),
+            Label::External(name) => (Referent::External(name.index() as u32), 0),
+            Label::Pool(entry) => {
+                (Referent::Tables, *self.table_starts[..self.function.pool.len()].get(entry.index())?)
+            }
+            Label::JumpTable(table) => (Referent::Tables, self.table_starts[self.function.pool.len() + table.index()]),
+        };
+        self.code.references.push(Reference {
+            offset: self.code.bytes.len() as u32,
+            kind,
+            referent,
+            addend: offset.checked_add(start as i32)?,
+        });
+        Some(())
+    }
+}
+
+impl Sink for Encoder<'_> {
+    #[inline]
+    fn block(&mut self, block: Block) {
+        while self.code.bytes.len() < self.layout.starts[block] as usize {
+            self.code.bytes.extend_from_slice(self.plan.target.object_format().nop);
+        }
+        self.code.labels.extend(self.function[block].address.map(|symbol| (symbol, self.layout.starts[block])));
+    }
+
+    #[inline]
+    fn inst(&mut self, inst: Inst) -> Result<()> {
+        let (function, here, mut unresolved) = (self.function, self.code.bytes.len() as i64, None);
+        let (row, operands) = (function.row(inst), function.operands(inst));
+        let bits = row.encode(|index| match operands[index] {
+            Operand::Reg(_) if let Some(reg) = operands[index].as_phys() => function.isa.reg(reg).encoding.into(),
+            Operand::Imm(value) => value,
+            Operand::Block(block) => i64::from(self.layout.starts[block]) - here,
+            other => {
+                unresolved = Some(other);
+                0
+            }
+        });
+        if unresolved.is_some_and(|operand| self.refer(inst, operand).is_none()) {
+            return cannot_emit(self.plan, function, inst);
+        }
+        self.code.bytes.extend_from_slice(&bits.to_le_bytes());
+        self.code.bytes.truncate(here as usize + usize::from(row.encoding.size));
+        Ok(())
+    }
+
+    fn unwind(&mut self, change: CallFrameInstruction) {
+        if let Some(changes) = &mut self.code.unwind {
+            changes.push((self.code.bytes.len() as u32, change));
+        }
+    }
+}
+
+pub(super) fn function<'a>(
+    plan: &'a Plan<'a>,
+    function: &'a Function,
+    layout: &'a CodeLayout,
+    walk: impl FnOnce(&mut Encoder<'a>) -> Result<()>,
+) -> Result<Code> {
+    let mut code = Code {
+        symbol: function.symbol,
+        align: alignment(plan, function),
+        bytes: Vec::with_capacity(layout.size as usize + 8),
+        references: Vec::with_capacity(function.inst_count() / 8),
+        externals: function.texts.to_vec(),
+        labels: lost_labels(plan, function).map(|label| (label, 0)).collect(),
+        tables: Vec::new(),
+        tables_align: Align::BYTE,
+        entries: Vec::new(),
+        unwind: needs_unwind_table(plan, function.symbol).then(Vec::new),
+    };
+    let mut table_starts = Vec::new();
+    let mut reserve = |code: &mut Code, bytes: usize, align: Align| {
+        let start = align.round_up(code.tables.len() as u64) as usize;
+        code.tables.resize(start + bytes, 0);
+        code.tables_align = code.tables_align.max(align);
+        table_starts.push(start as u32);
+        start
+    };
+    for bytes in function.pool.iter() {
+        let start = reserve(&mut code, bytes.len(), Align::of(bytes.len() as u64));
+        code.tables[start..].copy_from_slice(bytes);
+    }
+    for targets in function.jump_tables.iter() {
+        // An entry is the target's distance from the table, which is its distance from the entry plus the entry's own.
+        let start = reserve(&mut code, 4 * targets.len(), Align::of(4)) as u32;
+        code.entries.extend(
+            targets
+                .iter()
+                .zip((0..).step_by(4))
+                .map(|(&target, offset)| (start + offset, layout.starts[target] + offset)),
+        );
+    }
+    let mut encoder = Encoder { plan, function, layout, table_starts, code };
+    walk(&mut encoder)?;
+    Ok(encoder.code)
+}

@@ -1,0 +1,121 @@
+//! Writing the output. Each function is emitted on its own thread, and the module is then put together in order.
+
+mod assembly;
+mod code;
+mod elf;
+mod object;
+mod sections;
+mod unwind;
+
+use gimli::write::CallFrameInstruction;
+use minillc_ir::isa::Traits;
+use minillc_ir::llvm::{FunctionFlags, Symbol};
+use minillc_ir::mir::print::Printer;
+use minillc_ir::mir::{Function, Inst, InstFlags, generic};
+use minillc_ir::{Block, Result, put, refuse};
+
+use crate::manager::Plan;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Assembly,
+    Object,
+    Mir,
+}
+
+/// One function's share of the output.
+pub enum Emitted {
+    Text(Vec<u8>),
+    Code(code::Code),
+}
+
+/// What a function's code is written to.
+trait Sink {
+    fn block(&mut self, block: Block);
+    fn inst(&mut self, inst: Inst) -> Result<()>;
+    /// A change to the unwind information that holds from here on.
+    fn unwind(&mut self, change: CallFrameInstruction);
+}
+
+#[derive(Default)]
+pub struct Emitter {
+    layout: minillc_passes::CodeLayout,
+    unwinder: unwind::Unwinder,
+}
+
+impl Emitter {
+    /// `number` tells the function's local labels from those of the others.
+    pub fn function(&mut self, plan: &Plan<'_>, function: &Function, number: usize) -> Result<Emitted> {
+        let mut text = Vec::new();
+        match plan.format {
+            Format::Mir => Printer { function, module: plan.module }.document(&mut text),
+            Format::Assembly => {
+                assembly::function(plan, function, number, &mut text, |sink| self.unwinder.walk(plan, function, sink))?
+            }
+            Format::Object => {
+                self.layout.compute(function);
+                return code::function(plan, function, &self.layout, |sink| self.unwinder.walk(plan, function, sink))
+                    .map(Emitted::Code);
+            }
+        }
+        Ok(Emitted::Text(text))
+    }
+}
+
+fn needs_unwind_table(plan: &Plan<'_>, function: Symbol) -> bool {
+    let flags = plan.module.symbols[function].attributes.flags;
+    flags.contains(FunctionFlags::UNWIND_TABLE) || !flags.contains(FunctionFlags::NO_UNWIND)
+}
+
+impl unwind::Unwinder {
+    /// Gives a sink the blocks and the instructions in order, with the unwind information between them.
+    fn walk(&mut self, plan: &Plan<'_>, function: &Function, sink: &mut impl Sink) -> Result<()> {
+        let unwinds = needs_unwind_table(plan, function.symbol) && self.prepare(plan.target, function);
+        for &block in &function.layout {
+            sink.block(block);
+            if unwinds {
+                self.enter(function, block, |change| sink.unwind(change));
+            }
+            for inst in function.insts(block) {
+                let row = function.row(inst);
+                if row.encoding.size > 0 {
+                    sink.inst(inst)?;
+                } else if !row.is(Traits::META) || function[inst].opcode == generic::UNKNOWN {
+                    return cannot_emit(plan, function, inst);
+                }
+                if unwinds && function[inst].flags.intersects(InstFlags::FRAME_SETUP | InstFlags::FRAME_DESTROY) {
+                    self.step(plan.target, function, inst, |change| sink.unwind(change));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn cannot_emit<T>(plan: &Plan<'_>, function: &Function, inst: Inst) -> Result<T> {
+    refuse!(function[inst].loc, "emitting `{}`", Printer { function, module: plan.module }.describe(inst))
+}
+
+/// The whole output, given that of each function in order.
+pub fn module(plan: &Plan<'_>, functions: Vec<Emitted>) -> Result<Vec<u8>> {
+    let (mut texts, mut codes) = (Vec::new(), Vec::new());
+    for function in functions {
+        match function {
+            Emitted::Text(text) => texts.push(text),
+            Emitted::Code(code) => codes.push(code),
+        }
+    }
+    match plan.format {
+        Format::Assembly => assembly::module(plan, &texts),
+        Format::Object => object::module(plan, codes),
+        Format::Mir => {
+            let mut out = b"--- |\n".to_vec();
+            let ir = plan.module.text.strip_prefix(crate::compile::BYTE_ORDER_MARK).unwrap_or(plan.module.text);
+            ir.split_inclusive(|&byte| byte == b'\n').for_each(|line| put!(&mut out, "  ", line));
+            put!(&mut out, "\n...\n");
+            texts.iter().for_each(|text| out.extend_from_slice(text));
+            Ok(out)
+        }
+    }
+}

@@ -1,0 +1,307 @@
+//! Putting a module's code and data into sections, and resolving what can be resolved before linking.
+
+use gimli::write::{
+    Address, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry, FrameTable, RelocateWriter,
+};
+use gimli::write::{CallFrameInstruction, RelocationTarget};
+use minillc_ir::llvm::{Chunk, Definition, Symbol};
+use minillc_ir::{Align, HashMap, Id, IdVec, Loc, Result, fail, id, refuse};
+
+use super::code::{Code, Referent};
+use super::sections::{self, Contents, Datum, Section};
+use crate::manager::Plan;
+
+/// The most bytes that a section with contents may have.
+const MAX_SECTION: u64 = 1 << 31;
+
+id! {
+    pub struct SectionId;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    Symbol(Symbol),
+    /// An index into [`Object::externals`].
+    External(u32),
+    Section(SectionId),
+}
+
+#[derive(Clone, Copy)]
+pub struct Relocation {
+    pub offset: u64,
+    pub kind: u32,
+    pub target: Target,
+    pub addend: i64,
+}
+
+pub struct SectionData<'a> {
+    pub section: Section<'a>,
+    pub align: Align,
+    pub size: u64,
+    /// Empty for a section of zeros.
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub section: SectionId,
+    pub offset: u64,
+    pub size: u64,
+}
+
+pub struct Object<'a> {
+    pub plan: &'a Plan<'a>,
+    pub sections: IdVec<SectionId, SectionData<'a>>,
+    pub places: IdVec<Symbol, Option<Place>>,
+    /// The run-time library's symbols that the module does not declare.
+    pub externals: Vec<String>,
+    by_name: HashMap<Section<'a>, SectionId>,
+}
+
+/// `symbol - minus + addend`, in `bytes` bytes at a place.
+struct DataAddress {
+    loc: Loc,
+    at: Place,
+    symbol: Symbol,
+    minus: Option<Symbol>,
+    addend: i64,
+}
+
+pub(super) fn module<'a>(plan: &'a Plan<'a>, functions: Vec<Code>) -> Result<Vec<u8>> {
+    let module = plan.module;
+    if let Some((loc, _)) = module.assembly.iter().find(|(_, text)| !text.trim_ascii().is_empty()) {
+        refuse!(*loc, "module-level assembly in an object; use -filetype=asm");
+    }
+    let mut object = Object {
+        plan,
+        sections: IdVec::default(),
+        places: IdVec::default(),
+        externals: Vec::new(),
+        by_name: HashMap::default(),
+    };
+    object.places.reset(module.symbols.len(), None);
+    let text = object.section(Section::plain(".text", Contents::Code));
+    object.sections[text].bytes.reserve(functions.iter().map(|code| code.bytes.len()).sum());
+    object.sections[text].relocations.reserve(functions.iter().map(|code| code.references.len()).sum());
+
+    let mut frames = Frames::default();
+    for mut code in functions {
+        let place = object.add_function(&code);
+        if let Some(changes) = code.unwind.take() {
+            frames.add(plan, place, changes);
+        }
+    }
+    let mut addresses = Vec::new();
+    for datum in sections::data(plan)? {
+        object.add_datum(datum, &mut addresses)?;
+    }
+    for (symbol, data) in module.symbols.entries() {
+        if let Definition::Alias { target, offset } = data.definition {
+            let Some(place) = object.places[target] else {
+                fail!(data.loc, "an alias must lead to something in a section")
+            };
+            let size = if data.is_function { place.size } else { data.size };
+            object.places[symbol] = Some(Place { offset: place.offset.wrapping_add_signed(offset), size, ..place });
+        }
+    }
+    addresses.iter().try_for_each(|address| object.resolve(address))?;
+    frames.write(&mut object);
+    if let Some(words) = sections::property_note(plan) {
+        object.append(
+            Section::plain(".note.gnu.property", Contents::Note),
+            Align::of(8),
+            words.map(u32::to_le_bytes).as_flattened(),
+        );
+    }
+    object.section(Section::plain(".note.GNU-stack", Contents::Marker));
+    Ok(super::elf::write(&object))
+}
+
+impl<'a> Object<'a> {
+    fn section(&mut self, section: Section<'a>) -> SectionId {
+        *self.by_name.entry(section).or_insert_with_key(|section| {
+            self.sections.push(SectionData {
+                section: section.clone(),
+                align: Align::BYTE,
+                size: 0,
+                bytes: Vec::new(),
+                relocations: Vec::new(),
+            })
+        })
+    }
+
+    fn append(&mut self, section: Section<'a>, align: Align, bytes: &[u8]) -> Place {
+        let section = self.section(section);
+        let data = &mut self.sections[section];
+        let offset = align.round_up(data.size);
+        if data.section.contents != Contents::Zeros {
+            let filler =
+                if data.section.contents == Contents::Code { self.plan.target.object_format().nop } else { &[0] };
+            data.bytes.extend((data.size..offset).map(|at| filler[at as usize % filler.len()]));
+            data.bytes.extend_from_slice(bytes);
+        }
+        (data.align, data.size) = (data.align.max(align), offset + bytes.len() as u64);
+        Place { section, offset, size: bytes.len() as u64 }
+    }
+
+    fn add_function(&mut self, code: &Code) -> Place {
+        let place = self.append(Section::of_code(self.plan, code.symbol), code.align, &code.bytes);
+        self.places[code.symbol] = Some(place);
+        for &(label, offset) in &code.labels {
+            self.places[label] = Some(Place { offset: place.offset + u64::from(offset), size: 0, ..place });
+        }
+        let tables = if code.tables.is_empty() {
+            place
+        } else {
+            self.append(Section::of_tables(self.plan, code.symbol), code.tables_align, &code.tables)
+        };
+        for &(offset, target) in &code.entries {
+            let (offset, addend) = (tables.offset + u64::from(offset), (place.offset + u64::from(target)) as i64);
+            let relocation =
+                Relocation { offset, kind: self.relative_word(), target: Target::Section(place.section), addend };
+            self.sections[tables.section].relocations.push(relocation);
+        }
+        for reference in &code.references {
+            let (target, start) = match reference.referent {
+                Referent::Symbol(symbol) => (Target::Symbol(symbol), 0),
+                Referent::External(index) => (self.external(&code.externals[index as usize]), 0),
+                Referent::Tables => (Target::Section(tables.section), tables.offset as i64),
+            };
+            let (offset, addend) = (place.offset + u64::from(reference.offset), start + i64::from(reference.addend));
+            self.sections[place.section].relocations.push(Relocation { offset, kind: reference.kind, target, addend });
+        }
+        place
+    }
+
+    fn relative_word(&self) -> u32 {
+        (self.plan.target.object_format().data_relocation)(4, true).expect("every target has a relative word")
+    }
+
+    fn external(&mut self, name: &str) -> Target {
+        let known = self.externals.iter().position(|known| known == name).map(|index| Target::External(index as u32));
+        let declared = || self.plan.module.symbol_spelled(name).map(Target::Symbol);
+        known.or_else(declared).unwrap_or_else(|| {
+            self.externals.push(name.to_owned());
+            Target::External(self.externals.len() as u32 - 1)
+        })
+    }
+
+    fn add_datum(&mut self, datum: Datum<'a>, addresses: &mut Vec<DataAddress>) -> Result<()> {
+        let (module, has_bytes) = (self.plan.module, datum.section.contents != Contents::Zeros);
+        let length: u64 = datum.chunks.iter().map(|&chunk| sections::chunk_length(chunk)).sum();
+        let section = self.section(datum.section.clone());
+        if has_bytes && datum.align.round_up(self.sections[section].size) + length > MAX_SECTION {
+            fail!(datum.loc, "this makes its section larger than the limit of {MAX_SECTION} bytes");
+        }
+        let place = self.append(datum.section, datum.align, &[]);
+        if let Some(symbol) = datum.symbol {
+            self.places[symbol] = Some(Place { size: module.symbols[symbol].size, ..place });
+        }
+        let data = &mut self.sections[section];
+        data.size = data.size.saturating_add(length);
+        for &chunk in datum.chunks.iter().filter(|_| has_bytes) {
+            let at = Place { section, offset: data.bytes.len() as u64, size: sections::chunk_length(chunk) };
+            match chunk {
+                Chunk::Bytes(bytes) => data.bytes.extend_from_slice(bytes.of(&module.bytes)),
+                Chunk::Address { symbol, minus, addend, .. } => {
+                    addresses.push(DataAddress { loc: datum.loc, at, symbol, minus, addend })
+                }
+                Chunk::Zeros(_) => {}
+            }
+            data.bytes.resize((at.offset + at.size) as usize, 0);
+        }
+        Ok(())
+    }
+
+    /// A difference is a number if both symbols are in one section, and relative if the second is in this one.
+    fn resolve(&mut self, &DataAddress { loc, at, symbol, minus, mut addend }: &DataAddress) -> Result<()> {
+        let data = &mut self.sections[at.section];
+        match (minus.map(|minus| self.places[minus]), self.places[symbol]) {
+            (None, _) => {}
+            (Some(Some(minus)), Some(plus)) if plus.section == minus.section => {
+                let value = plus.offset.wrapping_sub(minus.offset).wrapping_add_signed(addend).to_le_bytes();
+                data.bytes[at.offset as usize..][..at.size as usize].copy_from_slice(&value[..at.size as usize]);
+                return Ok(());
+            }
+            (Some(Some(minus)), _) if minus.section == at.section => {
+                addend = addend.wrapping_add(at.offset.wrapping_sub(minus.offset) as i64)
+            }
+            _ => refuse!(loc, "the distance between two symbols of other sections"),
+        }
+        let Some(kind) = (self.plan.target.object_format().data_relocation)(at.size as u8, minus.is_some()) else {
+            refuse!(loc, "an address of {} bytes", at.size);
+        };
+        data.relocations.push(Relocation { offset: at.offset, kind, target: Target::Symbol(symbol), addend });
+        Ok(())
+    }
+}
+
+/// The `.eh_frame` section.
+#[derive(Default)]
+struct Frames {
+    table: FrameTable,
+    common: Option<gimli::write::CieId>,
+}
+
+struct FrameWriter(EndianVec<gimli::LittleEndian>, Vec<gimli::write::Relocation>);
+
+impl RelocateWriter for FrameWriter {
+    type Writer = EndianVec<gimli::LittleEndian>;
+
+    fn writer(&self) -> &Self::Writer {
+        &self.0
+    }
+
+    fn writer_mut(&mut self) -> &mut Self::Writer {
+        &mut self.0
+    }
+
+    fn relocate(&mut self, relocation: gimli::write::Relocation) {
+        self.1.push(relocation);
+    }
+}
+
+impl Frames {
+    fn add(&mut self, plan: &Plan<'_>, code: Place, changes: Vec<(u32, CallFrameInstruction)>) {
+        let common = *self.common.get_or_insert_with(|| {
+            let (isa, format) = (plan.target.isa(), plan.target.object_format());
+            let number = |reg| gimli::Register(isa.reg(reg).dwarf);
+            let encoding = gimli::Encoding {
+                format: gimli::Format::Dwarf32,
+                version: 1,
+                address_size: (isa.pointer_bits / 8) as u8,
+            };
+            let mut common =
+                CommonInformationEntry::new(encoding, format.nop.len() as u8, -4, number(format.return_address));
+            common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+            common.add_instruction(CallFrameInstruction::Cfa(number(isa.stack_pointer), 0));
+            self.table.add_cie(common)
+        });
+        let mut entry = FrameDescriptionEntry::new(
+            Address::Symbol { symbol: code.section.index(), addend: code.offset as i64 },
+            code.size as u32,
+        );
+        changes.into_iter().for_each(|(offset, change)| entry.add_instruction(offset, change));
+        self.table.add_fde(common, entry);
+    }
+
+    fn write(self, object: &mut Object<'_>) {
+        if self.common.is_none() {
+            return;
+        }
+        let mut writer = EhFrame(FrameWriter(EndianVec::new(gimli::LittleEndian), Vec::new()));
+        self.table.write_eh_frame(&mut writer).expect("offsets are multiples of their factors");
+        let (FrameWriter(bytes, relocations), kind) = (writer.0, object.relative_word());
+        let place = object.append(Section::plain(".eh_frame", Contents::ReadOnly), Align::of(8), bytes.slice());
+        object.sections[place.section].relocations.extend(relocations.into_iter().filter_map(|relocation| {
+            let RelocationTarget::Symbol(section) = relocation.target else { return None };
+            Some(Relocation {
+                offset: place.offset + relocation.offset as u64,
+                kind,
+                target: Target::Section(SectionId::new(section)),
+                addend: relocation.addend,
+            })
+        }));
+    }
+}

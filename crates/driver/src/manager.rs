@@ -1,0 +1,229 @@
+//! The pass manager: the one loop that runs, times, prints, verifies and bisects every pass.
+
+use std::time::Instant;
+
+use minillc_ir::llvm::{Body, BodyReader, Module, Symbol};
+use minillc_ir::mir::print::Printer;
+use minillc_ir::mir::{Analyses, Function, Properties, verify};
+use minillc_ir::pass::{CodeOptions, Context, Pass};
+use minillc_ir::{Error, put};
+use minillc_targets::Target;
+
+use crate::emit::{Emitted, Emitter, Format};
+use crate::failure::catch_panic;
+use crate::pipeline::Step;
+use crate::report::{EMIT, READ_FUNCTION, VERIFY};
+use crate::{Diagnostic, Failure, Options, Pipeline, Report};
+
+/// What all threads share.
+pub struct Plan<'a> {
+    pub target: &'static dyn Target,
+    pub module: &'a Module<'a>,
+    pub pipeline: &'a Pipeline,
+    pub options: &'a Options,
+    pub code: CodeOptions,
+    pub format: Format,
+    pub start: Instant,
+}
+
+pub struct Job {
+    /// The function's position among those of the input.
+    pub index: usize,
+    pub symbol: Symbol,
+    /// Of its text.
+    pub length: u32,
+}
+
+/// One thread's passes and buffers.
+pub struct Worker<'a> {
+    plan: &'a Plan<'a>,
+    passes: Vec<Box<dyn Pass>>,
+    reader: BodyReader<'a>,
+    body: Body,
+    function: Function,
+    analyses: Analyses,
+    emitter: Emitter,
+    report: Report,
+    thread: usize,
+    /// When the stage that is running began.
+    clock: Instant,
+    stage: &'a str,
+    log: Vec<u8>,
+}
+
+/// Why a function was not compiled.
+enum Stop {
+    Input(Error),
+    /// A pass left bad code.
+    Broken(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Input(error)
+    }
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(plan: &'a Plan<'a>, thread: usize) -> Self {
+        Self {
+            plan,
+            clock: Instant::now(),
+            passes: plan.pipeline.steps().iter().map(|step| step.instantiate(plan.target)).collect(),
+            reader: BodyReader::default(),
+            body: Body::default(),
+            function: Function::new(plan.target.isa()),
+            analyses: Analyses::default(),
+            emitter: Emitter::default(),
+            report: Report::new(plan.pipeline, plan.options.time_passes),
+            thread,
+            stage: READ_FUNCTION,
+            log: Vec::new(),
+        }
+    }
+
+    pub fn into_report(self) -> Report {
+        self.report
+    }
+
+    /// Takes a function from text to output. Also returns what it logged.
+    pub fn compile(&mut self, job: &Job) -> (Result<Emitted, Failure>, Vec<u8>) {
+        let module = self.plan.module;
+        let _span = tracing::debug_span!("function", name = %module.name(job.symbol)).entered();
+        let result = catch_panic(|| self.run(job));
+        let internal = |message| Failure::Internal {
+            function: Some(module.name(job.symbol).into()),
+            stage: self.stage.to_owned(),
+            message,
+        };
+        let result = result.map_err(internal).and_then(|result| {
+            result.map_err(|stop| match stop {
+                Stop::Input(error) => Failure::Input(Diagnostic::new(module.text, &error)),
+                Stop::Broken(error) => internal(error.to_string()),
+            })
+        });
+        (result, std::mem::take(&mut self.log))
+    }
+
+    fn run(&mut self, job: &Job) -> Result<Emitted, Stop> {
+        let plan = self.plan;
+        let data = &plan.module.symbols[job.symbol];
+        self.stage = READ_FUNCTION;
+        plan.target.check_features(&data.attributes).map_err(|what| Error::unsupported(data.loc, what))?;
+        self.function.reset(job.symbol);
+        self.reader.read(plan.module, job.symbol, &mut self.body)?;
+        self.finish_stage(self.report.row(READ_FUNCTION), job, 0);
+
+        let optional = plan.pipeline.steps().iter().filter(|step| step.info.optional).count();
+        let mut bisect_number = (job.index * optional) as u64;
+        for (index, step) in plan.pipeline.steps().iter().enumerate() {
+            if let Some(limit) = plan.options.bisect_limit.filter(|_| step.info.optional) {
+                bisect_number += 1;
+                let verdict = if bisect_number > limit { "NOT running" } else { "running" };
+                put!(
+                    &mut self.log,
+                    "BISECT: ",
+                    verdict,
+                    " pass (",
+                    bisect_number,
+                    ") ",
+                    step.label,
+                    " on function (",
+                    data.name[..],
+                    ")\n"
+                );
+                if bisect_number > limit {
+                    continue;
+                }
+            }
+            self.run_pass(index, step, job)?;
+        }
+
+        self.stage = EMIT;
+        let (size, emitted) = (self.size(), self.emitter.function(plan, &self.function, job.index)?);
+        self.finish_stage(self.report.row(EMIT), job, size);
+        Ok(emitted)
+    }
+
+    fn run_pass(&mut self, index: usize, step: &'a Step, job: &Job) -> Result<(), Stop> {
+        let (plan, printing, size) = (self.plan, &self.plan.options.printing, self.size());
+        let _span = tracing::debug_span!("pass", name = step.label).entered();
+        self.stage = &step.label;
+        if let Some(reason) = step.info.obstacle(self.function.properties) {
+            return Err(Error::new(
+                plan.module.symbols[job.symbol].loc,
+                format_args!("this function is not ready: {reason}"),
+            )
+            .into());
+        }
+        let is_shown = printing
+            .functions
+            .as_ref()
+            .is_none_or(|names| names.iter().any(|name| *name == plan.module.name(job.symbol)));
+        if is_shown && printing.before.includes(step.info.name) {
+            self.dump("Before");
+        }
+        let before = (is_shown && printing.changes).then(|| self.listing());
+
+        let row = self.report.pass_row(index);
+        let stats = self.report.stats_mut(row);
+        let mut context =
+            Context { module: plan.module, body: &self.body, options: &plan.code, analyses: &mut self.analyses, stats };
+        self.passes[index].run(&mut self.function, &mut context)?;
+        self.finish_stage(row, job, size);
+
+        if is_shown && printing.after.includes(step.info.name) {
+            self.dump("After");
+        }
+        if let Some((before, after)) =
+            before.map(|before| (before, self.listing())).filter(|(before, after)| before != after)
+        {
+            put!(
+                &mut self.log,
+                "# *** Changes by ",
+                step.label,
+                " on ",
+                plan.module.symbols[job.symbol].name[..],
+                " ***\n"
+            );
+            put!(&mut self.log, similar::TextDiff::from_lines(&before, &after).unified_diff().to_string());
+        }
+        if plan.options.verify_each {
+            verify::verify(&self.function, plan.module, &mut self.analyses).map_err(Stop::Broken)?;
+            self.finish_stage(self.report.row(VERIFY), job, self.size());
+        }
+        Ok(())
+    }
+
+    /// The number of instructions in the function's present form.
+    fn size(&self) -> usize {
+        if self.function.properties.contains(Properties::TRANSLATED) {
+            self.function.inst_count()
+        } else {
+            self.body.inst_count()
+        }
+    }
+
+    /// Charges all the time since the last stage ended to this one, so that the rows leave none out.
+    #[inline]
+    fn finish_stage(&mut self, row: usize, job: &Job, size_before: usize) {
+        if self.plan.options.time_passes {
+            let began = std::mem::replace(&mut self.clock, Instant::now());
+            let span = began - self.plan.start..self.clock - self.plan.start;
+            self.report.record(row, self.thread, job.index, span, [size_before, self.size()]);
+        }
+    }
+
+    fn listing(&self) -> String {
+        let mut text = Vec::new();
+        Printer { function: &self.function, module: self.plan.module }.body(&mut text);
+        String::from_utf8_lossy(&text).into_owned()
+    }
+
+    fn dump(&mut self, when: &str) {
+        if self.function.properties.contains(Properties::TRANSLATED) {
+            put!(&mut self.log, "# *** IR Dump ", when, " ", self.stage, " ***\n");
+            Printer { function: &self.function, module: self.plan.module }.document(&mut self.log);
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The orders of passes that cannot work.
+//!
+//! Most follow from what each pass needs and gives. The table has the rest, which no property of a function shows.
+
+use minillc_ir::mir::Properties;
+use petgraph::algo::astar;
+use petgraph::graphmap::DiGraphMap;
+
+use super::Step;
+use super::passes::describe;
+
+/// The first pass must not come after the second, for the reason given. The relation is transitive.
+const ORDER: [(&str, &str, &str); 3] = [
+    ("shrink-wrap", "prologepilog", "the prologue goes where shrink-wrapping has chosen"),
+    ("prologepilog", "aarch64-branch-targets", "a landing pad must be the first instruction of a function"),
+    ("block-placement", "aarch64-branch-targets", "a duplicated block would repeat its landing pad"),
+];
+
+const FINISHED: Properties =
+    Properties::FRAME_LAID_OUT.union(Properties::NO_PSEUDOS).union(Properties::BRANCHES_IN_RANGE);
+
+/// `before` is what holds at the start, if that is known. Unless the output is MIR, the steps must finish the code.
+pub(super) fn check(steps: &[Step], before: Option<Properties>, gives_mir: bool) -> Result<(), String> {
+    let graph = DiGraphMap::<&str, &str>::from_edges(ORDER);
+    let constrained: Vec<_> =
+        steps.iter().map(|step| step.info.name).filter(|name| graph.contains_node(name)).collect();
+    for (index, &later) in constrained.iter().enumerate() {
+        for &earlier in constrained[..index].iter().filter(|&&earlier| earlier != later) {
+            if let Some((_, path)) = astar(&graph, later, |name| name == earlier, |_| 1, |_| 0) {
+                let reasons: Vec<_> = path.windows(2).map(|pair| graph[(pair[0], pair[1])]).collect();
+                return Err(format!("`{later}` must come before `{earlier}`, because {}", reasons.join(", and ")));
+            }
+        }
+    }
+
+    // Where the start is unknown, assume the best: whatever no step gives, and none is too late for.
+    let given = steps.iter().fold(Properties::empty(), |all, step| all | step.info.gives);
+    let needed = steps.iter().fold(Properties::empty(), |all, step| all | step.info.needs);
+    let mut properties = before.unwrap_or((needed | if gives_mir { Properties::empty() } else { FINISHED }) - given);
+    for step in steps {
+        if let Some(reason) = step.info.obstacle(properties) {
+            return Err(reason);
+        }
+        properties = step.info.apply(properties);
+    }
+    match describe(if gives_mir {
+        Properties::TRANSLATED - properties
+    } else {
+        (FINISHED | Properties::NO_VREGS) - properties
+    }) {
+        Some((phrase, giver)) if before.is_some() || !gives_mir && giver != "regalloc" => Err(format!(
+            "there can be no output until {phrase}, so `{giver}` must run, after any pass that undoes that"
+        )),
+        _ => Ok(()),
+    }
+}

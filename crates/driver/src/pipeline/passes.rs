@@ -1,0 +1,219 @@
+//! Every pass that a pipeline can name: what it is for, what it needs and what it gives.
+
+use std::sync::Arc;
+
+use minillc_ir::mir::Properties as P;
+use minillc_ir::pass::Pass;
+use minillc_isel::{BankSelector, Combiner, InstructionSelector, Legalizer, Translator};
+use minillc_passes::*;
+use minillc_regalloc::RegisterAllocator;
+use minillc_targets::{TARGETS, Target, TargetPass};
+
+/// Looks up one of a pass's parameters.
+type Parameters<'p> = &'p dyn Fn(&str) -> Option<u32>;
+type Constructor = dyn Fn(&'static dyn Target, Parameters<'_>) -> Box<dyn Pass> + Send + Sync;
+
+#[derive(Clone)]
+pub struct PassInfo {
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// What must hold of a function before the pass, and what must not yet.
+    pub needs: P,
+    pub too_late: P,
+    /// What holds after it, and what no longer does.
+    pub gives: P,
+    pub takes: P,
+    /// Right code can be made without it, so it may be disabled or bisected away.
+    pub optional: bool,
+    /// Each parameter's name and meaning.
+    pub(super) parameters: &'static [(&'static str, &'static str)],
+    pub(super) new: Arc<Constructor>,
+}
+
+/// How a message says that a property holds.
+const PHRASES: [(P, &str); 9] = [
+    (P::TRANSLATED, "the IR is translated"),
+    (P::LEGALIZED, "operations are legal"),
+    (P::BANKS_SELECTED, "register banks are chosen"),
+    (P::SELECTED, "instructions are selected"),
+    (P::NO_VREGS, "registers are allocated"),
+    (P::SSA, "the code is in SSA form"),
+    (P::FRAME_LAID_OUT, "the frame is laid out"),
+    (P::NO_PSEUDOS, "pseudo-instructions are expanded"),
+    (P::BRANCHES_IN_RANGE, "branches are within their range"),
+];
+
+/// The first of some properties, in words, and the pass that gives it.
+pub(super) fn describe(properties: P) -> Option<(&'static str, &'static str)> {
+    let &(property, phrase) = PHRASES.iter().find(|(property, _)| properties.contains(*property))?;
+    Some((phrase, shared().into_iter().find(|info| info.gives.contains(property))?.name))
+}
+
+impl PassInfo {
+    /// An optional pass that needs `needs`. `new` is called once for each thread and each place in the pipeline.
+    pub fn new<T: Pass + 'static>(
+        name: &'static str,
+        summary: &'static str,
+        needs: P,
+        new: impl Fn() -> T + Send + Sync + 'static,
+    ) -> Self {
+        Self::of(name, summary, needs, move |_, _| new())
+    }
+
+    fn of<T: Pass + 'static>(
+        name: &'static str,
+        summary: &'static str,
+        needs: P,
+        new: impl Fn(&'static dyn Target, Parameters<'_>) -> T + Send + Sync + 'static,
+    ) -> Self {
+        let new: Arc<Constructor> = Arc::new(move |target, parameters| Box::new(new(target, parameters)));
+        Self {
+            name,
+            summary,
+            needs,
+            too_late: P::empty(),
+            gives: P::empty(),
+            takes: P::BRANCHES_IN_RANGE,
+            optional: true,
+            parameters: &[],
+            new,
+        }
+    }
+
+    /// Makes this the pass that brings a function to a new stage, which it can do only once.
+    fn giving(self, gives: P) -> Self {
+        Self { gives, too_late: gives, optional: false, ..self }
+    }
+
+    fn before(self, too_late: P) -> Self {
+        Self { too_late, ..self }
+    }
+
+    fn with(self, parameters: &'static [(&'static str, &'static str)]) -> Self {
+        Self { parameters, ..self }
+    }
+
+    pub(super) fn apply(&self, properties: P) -> P {
+        (properties - self.takes) | self.gives
+    }
+
+    /// Why the pass cannot run on a function with these properties, if it cannot.
+    #[inline]
+    pub(crate) fn obstacle(&self, properties: P) -> Option<String> {
+        if properties.contains(self.needs) && !properties.intersects(self.too_late) {
+            return None;
+        }
+        let name = self.name;
+        match (describe(self.needs - properties), describe(self.too_late & properties)) {
+            (_, Some((phrase, giver))) => Some(format!("`{name}` cannot run once {phrase}, which `{giver}` has done")),
+            (Some((phrase, _)), _) if self.needs.contains(P::SSA) && properties.contains(P::NO_VREGS) => {
+                Some(format!("`{name}` runs only while {phrase}, which `regalloc` ends"))
+            }
+            (Some((phrase, giver)), _) => Some(format!("`{name}` cannot run until {phrase}, which `{giver}` does")),
+            (None, None) => Some(format!("`{name}` cannot run at this stage")),
+        }
+    }
+}
+
+fn shared() -> Vec<PassInfo> {
+    let allocator = |target: &'static dyn Target, get: Parameters<'_>| {
+        RegisterAllocator::new(target.isa(), get("registers").map(|limit| limit.max(4) as usize))
+    };
+    let placement = |_: &'static dyn Target, get: Parameters<'_>| {
+        let size = get("tail-dup-size").unwrap_or(2) as usize;
+        BlockPlacement::new(TailDuplication {
+            size,
+            indirect_size: get("indirect-size").map_or(if size == 0 { 0 } else { 20 }, |size| size as usize),
+        })
+    };
+    vec![
+        PassInfo::of("irtranslator", "Turns IR into generic machine instructions", P::empty(), |target, _| {
+            Translator::new(target)
+        })
+        .giving(P::TRANSLATED | P::SSA),
+        PassInfo::of(
+            "legalizer",
+            "Rewrites operations into those that the target has",
+            P::TRANSLATED | P::SSA,
+            |target, _| Legalizer::new(target),
+        )
+        .giving(P::LEGALIZED),
+        PassInfo::of("combiner", "Merges extensions into loads", P::LEGALIZED | P::SSA, |_, _| Combiner)
+            .before(P::BANKS_SELECTED),
+        PassInfo::of(
+            "regbankselect",
+            "Chooses integer or floating-point registers for each value",
+            P::LEGALIZED | P::SSA,
+            |target, _| BankSelector::new(target),
+        )
+        .giving(P::BANKS_SELECTED),
+        PassInfo::of(
+            "instruction-select",
+            "Replaces generic instructions by the target's rules",
+            P::BANKS_SELECTED | P::SSA,
+            |target, _| InstructionSelector::new(target),
+        )
+        .giving(P::SELECTED),
+        PassInfo::of(
+            "machinelicm",
+            "Hoists constants and addresses out of loops, and shares them",
+            P::SELECTED | P::SSA,
+            |_, _| Hoisting::default(),
+        ),
+        PassInfo {
+            takes: P::SSA,
+            ..PassInfo::of("regalloc", "Allocates registers", P::SELECTED | P::SSA, allocator).giving(P::NO_VREGS)
+        }
+        .with(&[("registers", "use only this many of each class, at least 4, to stress spilling")]),
+        PassInfo::of(
+            "prologepilog",
+            "Lays out the frame, and writes the prologue and epilogues",
+            P::NO_VREGS,
+            |target, _| FrameInsertion::new(target),
+        )
+        .giving(P::FRAME_LAID_OUT),
+        PassInfo::of("postrapseudos", "Expands copies and pseudo-instructions", P::NO_VREGS, |target, _| {
+            PseudoExpansion::new(target.isa(), target)
+        })
+        .giving(P::NO_PSEUDOS)
+        .before(P::empty()),
+        PassInfo::of(
+            "block-placement",
+            "Orders blocks by frequency, and duplicates short tails",
+            P::NO_VREGS,
+            placement,
+        )
+        .with(&[
+            ("tail-dup-size", "the most instructions in a duplicated block; 2, or 4 at -O3; 0 for no duplication"),
+            ("indirect-size", "the same for a block that ends in a computed jump; 20"),
+        ]),
+        PassInfo::of(
+            "branch-relaxation",
+            "Brings every branch within its range",
+            P::FRAME_LAID_OUT | P::NO_PSEUDOS,
+            |_, _| BranchRelaxation::default(),
+        )
+        .giving(P::BRANCHES_IN_RANGE)
+        .before(P::empty()),
+    ]
+}
+
+fn of_target(target: &dyn Target) -> impl Iterator<Item = PassInfo> {
+    let info =
+        |pass: &'static TargetPass| PassInfo::new(pass.name, pass.summary, P::FRAME_LAID_OUT | P::NO_PSEUDOS, pass.new);
+    target.finishing_passes().iter().map(move |pass| PassInfo { optional: false, ..info(pass) })
+}
+
+pub(super) fn all(target: &dyn Target) -> impl Iterator<Item = PassInfo> {
+    shared().into_iter().chain(of_target(target))
+}
+
+/// A description of every pass and its parameters.
+pub fn list_passes() -> String {
+    let describe = |info: PassInfo| {
+        let parameters = info.parameters.iter().map(|(name, meaning)| format!("{:24}   <{name}=N>: {meaning}\n", ""));
+        format!("{:<24} {}{}\n", info.name, info.summary, if info.optional { " (optional)" } else { "" })
+            + &parameters.collect::<String>()
+    };
+    shared().into_iter().chain(TARGETS.into_iter().flat_map(of_target)).map(describe).collect()
+}

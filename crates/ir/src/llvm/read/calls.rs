@@ -1,0 +1,143 @@
+//! Reading calls, and checking those of intrinsics against what the intrinsic takes.
+
+use smallvec::SmallVec;
+
+use super::Reader;
+use super::function::FunctionReader;
+use super::outline::skip_metadata;
+use crate::llvm::{Argument, Attributes, Call, Intrinsic, Op, Passing, PassingFlags, Symbol, Type, ValueKind};
+use crate::{List, Loc, Result, fail, refuse};
+
+impl Reader<'_, '_> {
+    #[inline]
+    pub fn check_passing(&self, loc: Loc, ty: Type, passing: Passing) -> Result<()> {
+        if passing.flags.intersects(PassingFlags::BY_VALUE | PassingFlags::STRUCT_RETURN) && !ty.is_pointer() {
+            fail!(loc, "`byval` and `sret` apply only to pointers");
+        }
+        Ok(())
+    }
+}
+
+impl FunctionReader<'_, '_> {
+    /// `keyword` is `call`, or the word before it.
+    pub fn call(&mut self, loc: Loc, keyword: &[u8]) -> Result<(Op, Type)> {
+        if keyword != b"call" {
+            self.reader.cursor.expect_word("call")?;
+        }
+        self.reader.skip_flags();
+        self.reader.calling_convention()?;
+        let mut result = self.reader.passing()?;
+        let space = self.reader.address_space()?;
+        let ty = self.result_type()?;
+        let (mut declared, mut variadic) = (None, false);
+        if self.reader.cursor.peek() == b'(' {
+            let types = declared.insert(SmallVec::<[Type; 8]>::new());
+            variadic = self.reader.parameters(|reader| reader.ty().map(|ty| types.push(ty)))?;
+        }
+        let callee = self.value(Type::pointer(space))?;
+        let arguments = self.arguments()?;
+        let mut attributes = Attributes::default();
+        self.reader.attributes(&mut attributes)?;
+
+        let passed = || arguments.of(&self.body.arguments).iter().map(|argument| self.reader.type_of(argument.value));
+        if declared.is_some_and(|types| !passed().take(if variadic { types.len() } else { usize::MAX }).eq(types)) {
+            fail!(loc, "the arguments do not match the function type");
+        }
+        let mut intrinsic = None;
+        if let ValueKind::Address(symbol, 0) = self.reader.pool.values[callee].kind {
+            let data = &self.reader.module.symbols[symbol];
+            (intrinsic, attributes.flags) = (data.intrinsic, attributes.flags | data.attributes.flags);
+            // What the callee declares holds even where the call does not repeat it.
+            let passings = self.body.arguments[arguments.range()].iter_mut().map(|argument| &mut argument.passing);
+            for (passing, &declared) in std::iter::once(&mut result).chain(passings).zip(&data.passing) {
+                if *passing == Passing::default() {
+                    *passing = declared;
+                }
+            }
+            if let Some(intrinsic) = intrinsic {
+                self.check_intrinsic(loc, symbol, intrinsic, ty, arguments)?;
+            }
+        }
+        for argument in arguments.of(&self.body.arguments) {
+            self.reader.check_passing(loc, self.reader.type_of(argument.value), argument.passing)?;
+        }
+        if self.reader.cursor.peek() == b'[' {
+            if intrinsic != Some(Intrinsic::Hint) {
+                refuse!(self.reader.cursor.loc(), "operand bundles");
+            }
+            self.reader.cursor.skip_token()?;
+        }
+        let must_be_tail = keyword == b"musttail";
+        let may_be_tail = must_be_tail || keyword == b"tail";
+        let flags = attributes.flags;
+        self.body.calls.push(Call { callee, intrinsic, arguments, result, variadic, may_be_tail, must_be_tail, flags });
+        Ok((Op::Call(self.body.calls.len() as u32 - 1), ty))
+    }
+
+    fn arguments(&mut self) -> Result<List<Argument>> {
+        let start = self.body.arguments.len();
+        self.reader.cursor.expect(b'(')?;
+        while self.reader.cursor.peek() != b')' {
+            let argument = if self.reader.cursor.eat_word("metadata") {
+                self.metadata_argument()?
+            } else {
+                let (ty, passing) = (self.reader.value_type()?, self.reader.passing()?);
+                Argument { value: self.value(ty)?, passing }
+            };
+            self.body.arguments.push(argument);
+            if !self.reader.cursor.eat(b',') {
+                break;
+            }
+            if self.reader.cursor.at_word("...") {
+                refuse!(self.reader.cursor.loc(), "forwarding variable arguments");
+            }
+        }
+        self.reader.cursor.expect(b')')?;
+        Ok(List::since(start, &self.body.arguments))
+    }
+
+    fn metadata_argument(&mut self) -> Result<Argument> {
+        if self.reader.cursor.peek() == b'!' {
+            skip_metadata(&mut self.reader.cursor)?;
+        } else {
+            let ty = self.reader.value_type()?;
+            self.unchecked_value(ty)?;
+        }
+        Ok(Argument { value: self.reader.add_value(Type::METADATA, ValueKind::Undefined), passing: Passing::default() })
+    }
+
+    fn check_intrinsic(
+        &self,
+        loc: Loc,
+        symbol: Symbol,
+        intrinsic: Intrinsic,
+        result: Type,
+        arguments: List<Argument>,
+    ) -> Result<()> {
+        let name = || self.reader.module.name(symbol);
+        let (types, signature) = (self.reader.types(), intrinsic.signature());
+        let arguments =
+            arguments.of(&self.body.arguments).iter().map(|argument| self.reader.pool.values[argument.value]);
+        let first = arguments.clone().next().map_or(Type::VOID, |argument| argument.ty);
+        if intrinsic == Intrinsic::Unknown || (types.is_vector(first) && intrinsic != Intrinsic::Hint) {
+            refuse!(loc, "the intrinsic `{}`", name());
+        }
+        let all =
+            std::iter::once((result, false)).chain(arguments.map(|it| (it.ty, matches!(it.kind, ValueKind::Int(_)))));
+        let member = |ty, index| types.member(ty, index).map(|member| member.0);
+        let matching = signature.iter().zip(all).filter(|&(letter, (ty, is_number))| match letter {
+            b'i' => ty.is_int(),
+            b'f' => ty.is_float(),
+            b'p' => ty.is_pointer(),
+            b'v' => ty == Type::VOID,
+            b'c' => ty.is_int() && is_number,
+            b'o' => [0, 1, 2].map(|index| member(ty, index)) == [Some(first), Some(Type::I1), None],
+            b'=' => ty == first,
+            _ => ty != Type::VOID && !ty.is_compound(),
+        });
+        if matching.count() != signature.len() {
+            fail!(loc, "the types of this call do not suit `{}`", name());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,377 @@
+//! Reading one instruction, and checking its types.
+
+use super::Cursor;
+use super::constants::{AddressWalk, cast_opcode};
+use super::function::FunctionReader;
+use super::outline::skip_metadata;
+use crate::llvm::{Op, Successor, Type, Value, ValueKind};
+use crate::mir::generic::*;
+use crate::mir::{MemFlags, Opcode, Predicate};
+use crate::{Align, List, Loc, Result, fail, refuse};
+
+/// An operation, and the type of its result.
+type Read = Result<(Op, Type)>;
+
+impl<'a> FunctionReader<'a, '_> {
+    #[inline]
+    pub fn instruction(&mut self, loc: Loc) -> Read {
+        let start = self.reader.cursor;
+        let (mut op, ty) = match self.reader.cursor.word() {
+            b"br" => self.branch(),
+            b"load" => self.load(loc),
+            b"getelementptr" => self.address(),
+            b"icmp" => self.compare(Predicate::integer),
+            b"store" => self.store(loc),
+            b"phi" => self.phi(),
+            word @ (b"call" | b"tail" | b"musttail" | b"notail") => self.call(loc, word),
+            b"add" => self.binary(G_ADD, Type::is_int),
+            b"sub" => self.binary(G_SUB, Type::is_int),
+            b"mul" => self.binary(G_MUL, Type::is_int),
+            b"and" => self.binary(G_AND, Type::is_int),
+            b"or" => self.binary(G_OR, Type::is_int),
+            b"xor" => self.binary(G_XOR, Type::is_int),
+            b"shl" => self.binary(G_SHL, Type::is_int),
+            b"lshr" => self.binary(G_LSHR, Type::is_int),
+            b"ashr" => self.binary(G_ASHR, Type::is_int),
+            b"sdiv" => self.binary(G_SDIV, Type::is_int),
+            b"udiv" => self.binary(G_UDIV, Type::is_int),
+            b"srem" => self.binary(G_SREM, Type::is_int),
+            b"urem" => self.binary(G_UREM, Type::is_int),
+            b"fadd" => self.binary(G_FADD, Type::is_float),
+            b"fsub" => self.binary(G_FSUB, Type::is_float),
+            b"fmul" => self.binary(G_FMUL, Type::is_float),
+            b"fdiv" => self.binary(G_FDIV, Type::is_float),
+            b"frem" => self.binary(G_FREM, Type::is_float),
+            b"fneg" => self.operand_where(Type::is_float).map(|(ty, value)| (Op::Unary(G_FNEG, value), ty)),
+            b"fcmp" => self.compare(Predicate::float),
+            b"select" => self.select(),
+            b"freeze" => self.typed_value().map(|(ty, value)| (Op::Freeze(value), ty)),
+            b"alloca" => self.alloca(),
+            b"extractvalue" => self.extract(),
+            b"insertvalue" => self.insert(),
+            b"ret" => self.ret(),
+            b"switch" => self.switch(),
+            b"indirectbr" => self.indirect_jump(),
+            b"unreachable" => Ok((Op::Unreachable, Type::VOID)),
+            word if let Some(opcode) = cast_opcode(word) => self.cast(loc, opcode),
+            b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad"
+            | b"cleanupret" => refuse!(loc, "exception handling"),
+            b"extractelement" | b"insertelement" | b"shufflevector" => refuse!(loc, "operations on vectors"),
+            b"fence" => self.ordering().map(|_| (Op::Fence, Type::VOID)),
+            word @ (b"atomicrmw" | b"cmpxchg" | b"va_arg" | b"callbr" | b"addrspacecast") => {
+                refuse!(loc, "the instruction `{}`", word.escape_ascii())
+            }
+            _ if start.at_label() || start.peek() == b'}' => fail!(loc, "the block before this has no terminator"),
+            _ => Err(start.expected("an instruction")),
+        }?;
+        while self.reader.cursor.eat(b',') {
+            self.attachment(&mut op)?;
+        }
+        Ok((op, ty))
+    }
+
+    /// `!name !node`. Only branch weights matter to us.
+    #[inline]
+    fn attachment(&mut self, op: &mut Op) -> Result<()> {
+        let cursor = &mut self.reader.cursor;
+        cursor.expect(b'!')?;
+        if !cursor.eat_word("tbaa")
+            && cursor.word() == b"prof"
+            && let Op::Branch { weighted, .. } | Op::Switch { weighted, .. } = op
+        {
+            let node = self.reader.module.open_tuple(*cursor)?;
+            *weighted = self.branch_weights(node)?;
+        }
+        skip_metadata(&mut self.reader.cursor)
+    }
+
+    fn branch_weights(&mut self, mut node: Cursor<'a>) -> Result<bool> {
+        let loc = node.loc();
+        if !node.eat(b'!') || node.raw_string()? != b"branch_weights" {
+            return Ok(false);
+        }
+        let mut successors = self.body.successors[self.first_successor..].iter_mut();
+        while node.eat(b',') {
+            if node.peek() == b'!' {
+                skip_metadata(&mut node)?;
+                continue;
+            }
+            node.word();
+            let Some(successor) = successors.next() else { fail!(loc, "there are more weights than successors") };
+            successor.weight = node.parse_word::<i64>("a weight")? as u32;
+        }
+        if successors.next().is_some() {
+            fail!(loc, "there are fewer weights than successors");
+        }
+        Ok(true)
+    }
+
+    /// Whether a comma and something other than metadata follow. If so, takes the comma.
+    #[inline]
+    fn more_operands(&mut self) -> bool {
+        let mut ahead = self.reader.cursor;
+        let more = ahead.eat(b',') && ahead.peek() != b'!';
+        if more {
+            self.reader.cursor = ahead;
+        }
+        more
+    }
+
+    /// Flags, then a typed value whose type must be `allowed`.
+    #[inline]
+    fn operand_where(&mut self, allowed: impl Fn(Type) -> bool) -> Result<(Type, Value)> {
+        self.reader.skip_flags();
+        let (loc, ty) = (self.reader.cursor.loc(), self.reader.ty()?);
+        if !allowed(ty) {
+            return Err(self.wrong_operand(loc, ty));
+        }
+        Ok((ty, self.value(ty)?))
+    }
+
+    #[cold]
+    fn wrong_operand(&self, loc: Loc, ty: Type) -> crate::Error {
+        if self.reader.types().is_vector(ty) {
+            return crate::Error::unsupported(loc, "operations on vectors");
+        }
+        crate::Error::new(loc, format_args!("this operand cannot have the type `{}`", self.reader.types().name(ty)))
+    }
+
+    /// A typed value whose type must be `expected`.
+    #[inline]
+    fn operand_of(&mut self, expected: Type) -> Result<Value> {
+        let (loc, ty) = (self.reader.cursor.loc(), self.reader.ty()?);
+        if ty == expected { self.value(ty) } else { Err(self.reader.mismatch(loc, expected, ty)) }
+    }
+
+    #[inline]
+    fn pointer(&mut self) -> Result<(Type, Value)> {
+        let (loc, ty) = (self.reader.cursor.loc(), self.reader.ty()?);
+        if ty.is_pointer() { Ok((ty, self.value(ty)?)) } else { Err(self.wrong_operand(loc, ty)) }
+    }
+
+    fn binary(&mut self, opcode: Opcode, allowed: impl Fn(Type) -> bool) -> Read {
+        let (ty, left) = self.operand_where(allowed)?;
+        self.reader.cursor.expect(b',')?;
+        Ok((Op::Binary(opcode, left, self.value(ty)?), ty))
+    }
+
+    fn compare(&mut self, named: impl Fn(&[u8]) -> Option<Predicate>) -> Read {
+        if named(self.reader.cursor.peek_word()).is_none() {
+            self.reader.skip_flags();
+        }
+        let start = self.reader.cursor;
+        let predicate = named(self.reader.cursor.word()).ok_or_else(|| start.expected("a comparison"))?;
+        let integer = predicate.is_integer();
+        let (ty, left) =
+            self.operand_where(|ty| if integer { ty.is_int() || ty.is_pointer() } else { ty.is_float() })?;
+        self.reader.cursor.expect(b',')?;
+        Ok((Op::Compare(predicate, left, self.value(ty)?), Type::I1))
+    }
+
+    fn cast(&mut self, loc: Loc, opcode: Opcode) -> Read {
+        self.reader.skip_flags();
+        let (from, value) = self.typed_value()?;
+        self.reader.cursor.expect_word("to")?;
+        let to = self.reader.ty()?;
+        self.reader.check_cast(loc, opcode, from, to)?;
+        Ok((Op::Cast(opcode, value), to))
+    }
+
+    fn select(&mut self) -> Read {
+        let (_, condition) = self.operand_where(|ty| ty == Type::I1)?;
+        self.reader.cursor.expect(b',')?;
+        let (ty, if_true) = self.typed_value()?;
+        self.reader.cursor.expect(b',')?;
+        Ok((Op::Select(condition, if_true, self.operand_of(ty)?), ty))
+    }
+
+    #[inline]
+    fn access_flags(&mut self) -> MemFlags {
+        let mut flags = MemFlags::empty();
+        if matches!(self.reader.cursor.peek(), b'a' | b'v') {
+            flags.set(MemFlags::ATOMIC, self.reader.cursor.eat_word("atomic"));
+            flags.set(MemFlags::VOLATILE, self.reader.cursor.eat_word("volatile"));
+        }
+        flags
+    }
+
+    /// The `, ptr %p, align N` of an access to a value of type `ty`.
+    #[inline]
+    fn accessed_place(&mut self, loc: Loc, ty: Type, flags: &mut MemFlags) -> Result<(Value, Align)> {
+        self.reader.cursor.expect(b',')?;
+        let (_, pointer) = self.pointer()?;
+        if flags.contains(MemFlags::ATOMIC) {
+            *flags |= self.ordering()?;
+        }
+        let align = if self.more_operands() {
+            self.reader.cursor.expect_word("align")?;
+            self.reader.alignment()?
+        } else {
+            self.reader.types().layout(ty).map_or(Align::BYTE, |layout| layout.align)
+        };
+        if flags.contains(MemFlags::ATOMIC) {
+            let bits = u64::from(self.reader.types().bits(ty));
+            if !matches!(bits, 8 | 16 | 32 | 64) || 8 * align.bytes() < bits {
+                refuse!(loc, "an atomic access that is not of 1, 2, 4 or 8 aligned bytes");
+            }
+        }
+        Ok((pointer, align))
+    }
+
+    fn ordering(&mut self) -> Result<MemFlags> {
+        if self.reader.cursor.eat_word("syncscope") {
+            self.reader.cursor.skip_token()?;
+        }
+        let start = self.reader.cursor;
+        match self.reader.cursor.word() {
+            b"unordered" | b"monotonic" => Ok(MemFlags::empty()),
+            b"acquire" | b"release" | b"acq_rel" | b"seq_cst" => Ok(MemFlags::ORDERED),
+            _ => Err(start.expected("an ordering")),
+        }
+    }
+
+    fn load(&mut self, loc: Loc) -> Read {
+        let (mut flags, ty) = (self.access_flags(), self.reader.value_type()?);
+        let (pointer, align) = self.accessed_place(loc, ty, &mut flags)?;
+        Ok((Op::Load { pointer, align, flags }, ty))
+    }
+
+    fn store(&mut self, loc: Loc) -> Read {
+        let (mut flags, (ty, value)) = (self.access_flags(), self.typed_value()?);
+        let (pointer, align) = self.accessed_place(loc, ty, &mut flags)?;
+        Ok((Op::Store { value, pointer, align, flags }, Type::VOID))
+    }
+
+    fn alloca(&mut self) -> Read {
+        let (ty, layout) = self.reader.sized_type()?;
+        let (mut count, mut align, mut space) = (None, layout.align, 0);
+        while self.more_operands() {
+            match self.reader.cursor.peek_word() {
+                b"align" => align = self.reader.cursor.expect_word("align").and_then(|()| self.reader.alignment())?,
+                b"addrspace" => space = self.reader.address_space()?,
+                _ => count = Some(self.operand_where(Type::is_int)?.1),
+            }
+        }
+        Ok((Op::Alloca { ty, count, align }, Type::pointer(space)))
+    }
+
+    fn address(&mut self) -> Read {
+        self.reader.cursor.eat_word("inbounds");
+        self.reader.cursor.eat_word("nuw");
+        self.reader.skip_flags();
+        let mut walk = AddressWalk::new(self.reader.sized_type()?.0);
+        self.reader.cursor.expect(b',')?;
+        let ((ty, base), start) = (self.pointer()?, self.body.indices.len());
+        while self.more_operands() {
+            let (loc, (_, index)) = (self.reader.cursor.loc(), self.typed_value()?);
+            if let Some(scale @ 1..) = walk.step(&self.reader, loc, index)? {
+                self.body.indices.push((index, scale));
+            }
+        }
+        Ok((Op::Address { base, offset: walk.offset, indices: List::since(start, &self.body.indices) }, ty))
+    }
+
+    /// The indices of `extractvalue` or `insertvalue`: the member's type and its first leaf.
+    fn member_path(&mut self, mut ty: Type) -> Result<(Type, u32)> {
+        let mut first_leaf = 0;
+        self.reader.cursor.expect(b',')?;
+        loop {
+            let (loc, index, types) = (self.reader.cursor.loc(), self.reader.cursor.number()?, self.reader.types());
+            let Some((member, _, leaves)) = types.member(ty, index).filter(|_| types.is_aggregate(ty)) else {
+                fail!(loc, "this is not an index into `{}`", types.name(ty));
+            };
+            (ty, first_leaf) = (member, first_leaf + leaves as u32);
+            if !self.more_operands() {
+                return Ok((ty, first_leaf));
+            }
+        }
+    }
+
+    fn extract(&mut self) -> Read {
+        let (ty, aggregate) = self.typed_value()?;
+        let (member, first_leaf) = self.member_path(ty)?;
+        Ok((Op::Extract { aggregate, first_leaf }, member))
+    }
+
+    fn insert(&mut self) -> Read {
+        let (ty, aggregate) = self.typed_value()?;
+        self.reader.cursor.expect(b',')?;
+        let (loc, (found, member)) = (self.reader.cursor.loc(), self.typed_value()?);
+        let (expected, first_leaf) = self.member_path(ty)?;
+        if found != expected {
+            return Err(self.reader.mismatch(loc, expected, found));
+        }
+        Ok((Op::Insert { aggregate, member, first_leaf }, ty))
+    }
+
+    fn phi(&mut self) -> Read {
+        self.reader.skip_flags();
+        let (ty, start) = (self.reader.value_type()?, self.body.incoming.len());
+        while self.reader.cursor.eat(b'[') {
+            let value = self.unchecked_value(ty)?;
+            self.reader.cursor.expect(b',')?;
+            let block = self.block_reference()?;
+            self.reader.cursor.expect(b']')?;
+            self.body.incoming.push((value, block));
+            if !self.more_operands() {
+                break;
+            }
+        }
+        Ok((Op::Phi(List::since(start, &self.body.incoming)), ty))
+    }
+
+    fn ret(&mut self) -> Read {
+        let (loc, expected) = (self.reader.cursor.loc(), self.body.return_type);
+        let value = match self.result_type()? {
+            found if found != expected => return Err(self.reader.mismatch(loc, expected, found)),
+            Type::VOID => None,
+            ty => Some(self.value(ty)?),
+        };
+        Ok((Op::Return(value), Type::VOID))
+    }
+
+    #[inline]
+    fn successor(&mut self, case: Option<Value>) -> Result<()> {
+        self.reader.cursor.expect_word("label")?;
+        let block = self.block_reference()?;
+        self.body.successors.push(Successor { block, case, weight: 0 });
+        Ok(())
+    }
+
+    fn branch(&mut self) -> Read {
+        if self.reader.cursor.peek() == b'l' {
+            return self.successor(None).map(|()| (Op::Jump, Type::VOID));
+        }
+        let condition = self.operand_of(Type::I1)?;
+        for _ in 0..2 {
+            self.reader.cursor.expect(b',')?;
+            self.successor(None)?;
+        }
+        Ok((Op::Branch { condition, weighted: false }, Type::VOID))
+    }
+
+    fn switch(&mut self) -> Read {
+        let (ty, value) = self.operand_where(Type::is_int)?;
+        self.reader.cursor.expect(b',')?;
+        self.successor(None)?;
+        self.reader.cursor.expect(b'[')?;
+        while !self.reader.cursor.eat(b']') {
+            let (loc, case) = (self.reader.cursor.loc(), self.operand_of(ty)?);
+            if !matches!(self.reader.pool.values[case].kind, ValueKind::Int(_) | ValueKind::Wide(_)) {
+                fail!(loc, "a case must be a number");
+            }
+            self.reader.cursor.expect(b',')?;
+            self.successor(Some(case))?;
+        }
+        Ok((Op::Switch { value, weighted: false }, Type::VOID))
+    }
+
+    fn indirect_jump(&mut self) -> Read {
+        let (_, address) = self.pointer()?;
+        self.reader.cursor.expect(b',')?;
+        self.reader.cursor.expect(b'[')?;
+        while self.reader.cursor.peek() != b']' && self.successor(None).map(|()| self.reader.cursor.eat(b','))? {}
+        self.reader.cursor.expect(b']')?;
+        Ok((Op::IndirectJump(address), Type::VOID))
+    }
+}

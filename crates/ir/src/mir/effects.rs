@@ -1,0 +1,104 @@
+//! What an instruction does to physical registers, from its operands and its row together.
+
+use super::{Function, Inst, Operand, RegFlags, generic};
+use crate::isa::{PhysReg, Traits, UnitSet, Units};
+
+/// One of an instruction's effects on registers.
+#[derive(Clone, Copy)]
+pub enum Access<'a> {
+    Read(Units),
+    Write(Units),
+    /// A call: every unit outside this set is lost.
+    Preserve(&'a UnitSet),
+    /// The instruction names a register or a mask that we know nothing of, so it may read or change any unit.
+    Unknown,
+}
+
+/// The two sides of a copy between physical registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CopyOperands {
+    pub dst: PhysReg,
+    pub src: PhysReg,
+    /// The index of the source among the operands. The destination is operand 0.
+    pub src_index: usize,
+}
+
+impl Function {
+    /// Calls `visit` with each effect, in no particular order.
+    #[inline]
+    pub fn accesses(&self, inst: Inst, mut visit: impl FnMut(Access<'static>)) {
+        let (isa, row) = (self.isa, self.row(inst));
+        for operand in self.operands(inst) {
+            match *operand {
+                Operand::Reg(operand) => match operand.reg.phys() {
+                    Some(reg) if operand.is_def() => visit(Access::Write(isa.written_units(reg))),
+                    Some(reg) if operand.reads() => visit(Access::Read(isa.units(reg))),
+                    None if operand.reg.opaque_name().is_some() => visit(Access::Unknown),
+                    _ => {}
+                },
+                Operand::Mask(mask) => visit(Access::Preserve(isa.preserved(mask))),
+                _ => {}
+            }
+        }
+        row.reads.iter().for_each(|&reg| visit(Access::Read(isa.units(reg))));
+        row.writes.iter().for_each(|&reg| visit(Access::Write(isa.written_units(reg))));
+    }
+
+    /// The registers of a `COPY`, or with `target_moves` of any instruction whose row says that it is one.
+    /// Implicit operands are the caller's to check.
+    #[inline]
+    pub fn as_copy(&self, inst: Inst, target_moves: bool) -> Option<CopyOperands> {
+        let operands = self.operands(inst);
+        let src_index = if self[inst].opcode == generic::COPY {
+            1
+        } else {
+            let form = self.row(inst).copy.filter(|_| target_moves)?;
+            let source = &operands[form.src[0] as usize];
+            let mut fixed = form.fixed.iter().map(|(index, value)| (*index, value));
+            let mut sources = form.src.iter().map(|&index| (index, source));
+            let holds = |(index, value): (u8, &Operand)| operands[index as usize].same_value(value);
+            (fixed.all(holds) && sources.all(holds)).then_some(form.src[0] as usize)?
+        };
+        Some(CopyOperands { dst: operands[0].as_phys()?, src: operands[src_index].as_phys()?, src_index })
+    }
+
+    /// Whether the instruction can be deleted when nothing reads its results.
+    #[inline]
+    pub fn is_pure(&self, inst: Inst) -> bool {
+        let row = self.row(inst);
+        !row.is(Traits::STORE | Traits::CALL | Traits::TERMINATOR | Traits::EFFECTS)
+            && (!row.is(Traits::LOAD) || self[inst].mem.is_plain())
+    }
+
+    /// Whether an instruction in SSA form only defines virtual registers that nothing reads.
+    #[inline]
+    pub fn is_dead(&self, inst: Inst) -> bool {
+        let mut defs = self.operands(inst).iter().map_while(|operand| operand.as_reg().filter(|reg| reg.is_def()));
+        defs.all(|def| def.reg.virt().is_some_and(|reg| self.uses(reg) == 0))
+            && self.is_pure(inst)
+            && self.row(inst).writes.is_empty()
+    }
+
+    /// Whether an instruction in SSA form defines one register, to a value that a clone could compute anywhere.
+    #[inline]
+    pub fn is_rematerializable(&self, inst: Inst) -> bool {
+        let is_fixed = |operand: &Operand| match operand.as_reg() {
+            Some(operand) => operand.reg.phys().is_some_and(|reg| self.isa.constant.overlaps(self.isa.units(reg))),
+            None => true,
+        };
+        self.is(inst, Traits::REMAT)
+            && matches!(self.operands(inst), [def, rest @ ..] if def.as_vreg().is_some() && rest.iter().all(is_fixed))
+    }
+
+    /// Drops the `killed` flag from the operands that overlap `units`.
+    pub fn clear_kills(&mut self, inst: Inst, units: Units) {
+        let isa = self.isa;
+        for operand in self.operands_mut(inst) {
+            if let Operand::Reg(operand) = operand
+                && operand.reg.phys().is_some_and(|reg| isa.units(reg).overlaps(units))
+            {
+                operand.flags.remove(RegFlags::KILL);
+            }
+        }
+    }
+}

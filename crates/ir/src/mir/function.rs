@@ -1,0 +1,546 @@
+//! The machine function, and the edits that keep its lists and its SSA bookkeeping right.
+
+use std::ops::{Index, IndexMut};
+
+use bitflags::bitflags;
+use smallvec::SmallVec;
+
+use super::{Edge, Frame, JumpTable, Kept, Llt, Mem, Opcode, Operand, PoolEntry, Reg, TextId, VReg, generic};
+use crate::isa::{Bank, Class, Isa, Row, Traits, UnitSet};
+use crate::llvm::Symbol;
+use crate::{Align, Block, Id, IdVec, Loc, id};
+
+id! {
+    /// A machine instruction. Handles are never reused, and their order means nothing.
+    pub struct Inst;
+}
+
+bitflags! {
+    /// How far a function has come. A pass states which of these it needs and which it gives.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Properties: u16 {
+        /// There is machine code, not only IR.
+        const TRANSLATED = 1 << 0;
+        const SSA = 1 << 1;
+        const LEGALIZED = 1 << 2;
+        const BANKS_SELECTED = 1 << 3;
+        const SELECTED = 1 << 4;
+        const NO_VREGS = 1 << 5;
+        /// The blocks' live-in sets can be trusted.
+        const TRACKS_LIVENESS = 1 << 6;
+        const FRAME_LAID_OUT = 1 << 7;
+        const NO_PSEUDOS = 1 << 8;
+        const BRANCHES_IN_RANGE = 1 << 9;
+    }
+
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct InstFlags: u8 {
+        const FRAME_SETUP = 1 << 0;
+        const FRAME_DESTROY = 1 << 1;
+        /// A member of the bundle whose header comes before it.
+        const IN_BUNDLE = 1 << 2;
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct InstData {
+    pub opcode: Opcode,
+    pub flags: InstFlags,
+    pub mem: Mem,
+    /// Where in the input the instruction came from.
+    pub loc: Loc,
+    first_operand: u32,
+    operand_count: u32,
+    block: Block,
+    prev: Option<Inst>,
+    next: Option<Inst>,
+}
+
+const _: () = assert!(size_of::<InstData>() == 32 && size_of::<VRegData>() <= 20);
+
+impl InstData {
+    #[inline]
+    pub fn block(&self) -> Block {
+        self.block
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    first: Option<Inst>,
+    last: Option<Inst>,
+    pub(super) succs: SmallVec<[Edge; 2]>,
+    /// The symbol by which `blockaddress` names the block.
+    pub address: Option<Symbol>,
+    pub align: Align,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct VRegData {
+    pub ty: Llt,
+    pub bank: Option<Bank>,
+    pub class: Option<Class>,
+    def: Option<Inst>,
+    uses: u32,
+}
+
+/// A place for a new instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum At {
+    Before(Inst),
+    End(Block),
+}
+
+#[derive(Clone)]
+pub struct Function {
+    pub isa: &'static Isa,
+    pub symbol: Symbol,
+    pub properties: Properties,
+    /// The blocks in the order of their code. The first is the entry.
+    pub layout: Vec<Block>,
+    pub frame: Frame,
+    pub jump_tables: IdVec<JumpTable, Vec<Block>>,
+    /// Constants in memory, each aligned to its size.
+    pub pool: IdVec<PoolEntry, Vec<u8>>,
+    pub texts: IdVec<TextId, String>,
+    pub kept: Kept,
+    /// The register units that hold a value at the start of each block. Blocks past its end have none.
+    pub(super) live_in: IdVec<Block, UnitSet>,
+    /// The place that new instructions are attributed to.
+    pub loc: Loc,
+    insts: IdVec<Inst, InstData>,
+    /// How many of them are in a block.
+    inst_count: usize,
+    operands: Vec<Operand>,
+    blocks: IdVec<Block, BlockData>,
+    vregs: IdVec<VReg, VRegData>,
+    /// Changes whenever the control-flow graph does, so that analyses know when they are stale.
+    pub(super) cfg_version: u64,
+}
+
+macro_rules! index {
+    ($($id:ty => $field:ident: $data:ty,)*) => {$(
+        impl Index<$id> for Function {
+            type Output = $data;
+
+            #[inline]
+            fn index(&self, id: $id) -> &$data {
+                &self.$field[id]
+            }
+        }
+
+        impl IndexMut<$id> for Function {
+            #[inline]
+            fn index_mut(&mut self, id: $id) -> &mut $data {
+                &mut self.$field[id]
+            }
+        }
+    )*};
+}
+
+index! {
+    Inst => insts: InstData,
+    Block => blocks: BlockData,
+    VReg => vregs: VRegData,
+}
+
+impl Function {
+    pub fn new(isa: &'static Isa) -> Self {
+        Self {
+            isa,
+            symbol: Symbol::new(0),
+            properties: Properties::empty(),
+            layout: Vec::new(),
+            frame: Frame::default(),
+            jump_tables: IdVec::default(),
+            pool: IdVec::default(),
+            texts: IdVec::default(),
+            kept: Kept::default(),
+            live_in: IdVec::default(),
+            loc: Loc::default(),
+            insts: IdVec::default(),
+            inst_count: 0,
+            operands: Vec::new(),
+            blocks: IdVec::default(),
+            vregs: IdVec::default(),
+            cfg_version: 1,
+        }
+    }
+
+    /// Empties the function to hold another, keeping its memory.
+    pub fn reset(&mut self, symbol: Symbol) {
+        (self.symbol, self.properties) = (symbol, Properties::empty());
+        self.layout.clear();
+        self.frame.clear();
+        self.jump_tables.clear();
+        self.pool.clear();
+        self.texts.clear();
+        self.kept = Kept::default();
+        self.live_in.clear();
+        self.insts.clear();
+        self.inst_count = 0;
+        self.operands.clear();
+        self.blocks.clear();
+        self.vregs.clear();
+        self.cfg_version += 1;
+    }
+
+    pub fn text(&mut self, text: &str) -> TextId {
+        self.texts.push(text.to_owned())
+    }
+
+    // Blocks.
+
+    /// A block that is not yet in the layout.
+    #[inline]
+    pub fn new_block(&mut self) -> Block {
+        self.cfg_version += 1;
+        self.blocks.push(BlockData::default())
+    }
+
+    pub fn append_block(&mut self) -> Block {
+        let block = self.new_block();
+        self.layout.push(block);
+        block
+    }
+
+    /// Deletes the blocks that fail a test, with their instructions. No branch may lead to them.
+    pub fn retain_blocks(&mut self, keep: impl Fn(&Self, Block) -> bool) {
+        let mut layout = std::mem::take(&mut self.layout);
+        layout.retain(|&block| {
+            let kept = keep(self, block);
+            while let Some(inst) = self.first(block).filter(|_| !kept) {
+                self.remove(inst);
+            }
+            kept
+        });
+        self.layout = layout;
+    }
+
+    #[inline]
+    pub fn entry(&self) -> Block {
+        self.layout[0]
+    }
+
+    /// The size of a table indexed by block.
+    #[inline]
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    // Virtual registers.
+
+    #[inline]
+    pub fn new_vreg(&mut self, ty: Llt) -> VReg {
+        self.vregs.push(VRegData { ty, ..VRegData::default() })
+    }
+
+    #[inline]
+    pub fn new_vreg_in(&mut self, class: Class) -> VReg {
+        self.vregs.push(VRegData { class: Some(class), ..VRegData::default() })
+    }
+
+    /// A new register with the type, bank and class of `like`.
+    #[inline]
+    pub fn clone_vreg(&mut self, like: VReg) -> VReg {
+        self.vregs.push(VRegData { def: None, uses: 0, ..self.vregs[like] })
+    }
+
+    #[inline]
+    pub fn vregs(&self) -> &IdVec<VReg, VRegData> {
+        &self.vregs
+    }
+
+    #[inline]
+    pub fn vregs_mut(&mut self) -> &mut [VRegData] {
+        &mut self.vregs
+    }
+
+    /// Drops the virtual registers once no instruction names one.
+    pub fn forget_vregs(&mut self) {
+        self.vregs.clear();
+    }
+
+    /// The instruction that defines a register in SSA form.
+    #[inline]
+    pub fn def(&self, reg: VReg) -> Option<Inst> {
+        self.vregs[reg].def
+    }
+
+    /// How many operands read a register.
+    #[inline]
+    pub fn uses(&self, reg: VReg) -> u32 {
+        self.vregs[reg].uses
+    }
+
+    // Reading instructions.
+
+    /// The size of a table indexed by instruction.
+    pub fn inst_capacity(&self) -> usize {
+        self.insts.len()
+    }
+
+    pub fn inst_count(&self) -> usize {
+        self.inst_count
+    }
+
+    #[inline]
+    pub fn row(&self, inst: Inst) -> &'static Row {
+        self.isa.row(self.insts[inst].opcode)
+    }
+
+    /// Whether the instruction's row has any of `traits`.
+    #[inline]
+    pub fn is(&self, inst: Inst, traits: Traits) -> bool {
+        self.row(inst).is(traits)
+    }
+
+    #[inline]
+    pub fn operands(&self, inst: Inst) -> &[Operand] {
+        let data = &self.insts[inst];
+        &self.operands[data.first_operand as usize..][..data.operand_count as usize]
+    }
+
+    /// For edits that neither add nor remove a virtual register; see [`Self::set_operand`] for those that do.
+    #[inline]
+    pub fn operands_mut(&mut self, inst: Inst) -> &mut [Operand] {
+        let data = &self.insts[inst];
+        &mut self.operands[data.first_operand as usize..][..data.operand_count as usize]
+    }
+
+    #[inline]
+    pub fn first(&self, block: Block) -> Option<Inst> {
+        self.blocks[block].first
+    }
+
+    #[inline]
+    pub fn last(&self, block: Block) -> Option<Inst> {
+        self.blocks[block].last
+    }
+
+    #[inline]
+    pub fn next(&self, inst: Inst) -> Option<Inst> {
+        self.insts[inst].next
+    }
+
+    #[inline]
+    pub fn prev(&self, inst: Inst) -> Option<Inst> {
+        self.insts[inst].prev
+    }
+
+    #[inline]
+    pub fn insts(&self, block: Block) -> impl Iterator<Item = Inst> {
+        let mut walk = self.walk(block);
+        std::iter::from_fn(move || walk.next(self))
+    }
+
+    #[inline]
+    pub fn insts_rev(&self, block: Block) -> impl Iterator<Item = Inst> {
+        let mut walk = self.walk_back(block);
+        std::iter::from_fn(move || walk.prev(self))
+    }
+
+    #[inline]
+    pub fn walk(&self, block: Block) -> Walk {
+        Walk(self.first(block))
+    }
+
+    #[inline]
+    pub fn walk_back(&self, block: Block) -> Walk {
+        Walk(self.last(block))
+    }
+
+    #[inline]
+    pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> {
+        self.insts(block).take_while(|&inst| matches!(self[inst].opcode, generic::PHI | generic::G_PHI))
+    }
+
+    /// A phi's inputs, each with the predecessor that it comes from.
+    #[inline]
+    pub fn phi_inputs(&self, phi: Inst) -> impl Iterator<Item = (VReg, Block)> {
+        self.operands(phi)[1..].chunks_exact(2).filter_map(|pair| Some((pair[0].as_vreg()?, pair[1].as_block()?)))
+    }
+
+    // Places.
+
+    #[inline]
+    fn before_or_end(&self, inst: Option<Inst>, block: Block) -> At {
+        inst.map_or(At::End(block), At::Before)
+    }
+
+    #[inline]
+    pub fn start_of(&self, block: Block) -> At {
+        self.before_or_end(self.first(block), block)
+    }
+
+    #[inline]
+    pub fn after(&self, inst: Inst) -> At {
+        self.before_or_end(self.next(inst), self[inst].block)
+    }
+
+    pub fn after_phis(&self, block: Block) -> At {
+        self.phis(block).last().map_or(self.start_of(block), |phi| self.after(phi))
+    }
+
+    #[inline]
+    pub fn before_terminators(&self, block: Block) -> At {
+        self.before_or_end(self.insts_rev(block).take_while(|&inst| self.is(inst, Traits::TERMINATOR)).last(), block)
+    }
+
+    #[inline]
+    pub fn block_at(&self, at: At) -> Block {
+        match at {
+            At::Before(inst) => self[inst].block,
+            At::End(block) => block,
+        }
+    }
+
+    // Editing instructions.
+
+    #[inline]
+    pub fn insert(&mut self, at: At, opcode: Opcode, operands: &[Operand]) -> Inst {
+        let inst = self.insts.next_id();
+        let (block, prev, next) = self.link_neighbours(inst, at);
+        self.insts.push(InstData {
+            opcode,
+            flags: InstFlags::empty(),
+            mem: Mem::UNKNOWN,
+            loc: self.loc,
+            first_operand: self.operands.len() as u32,
+            operand_count: operands.len() as u32,
+            block,
+            prev,
+            next,
+        });
+        self.inst_count += 1;
+        self.operands.extend_from_slice(operands);
+        operands.iter().for_each(|operand| note_operand(&mut self.vregs, inst, operand));
+        inst
+    }
+
+    /// Inserts a copy of `original`, which need no longer be in a block. `edit` may change the operands first.
+    pub fn insert_clone(&mut self, at: At, original: Inst, edit: impl FnOnce(&mut [Operand])) -> Inst {
+        let mut operands = SmallVec::<[Operand; 8]>::from_slice(self.operands(original));
+        edit(&mut operands);
+        let InstData { opcode, flags, mem, loc, .. } = self[original];
+        let inst = self.insert(at, opcode, &operands);
+        self[inst] = InstData { flags, mem, loc, ..self[inst] };
+        if let Some(kept) = self.kept.insts.get(&original) {
+            self.kept.insts.insert(inst, kept.clone());
+        }
+        inst
+    }
+
+    /// Takes an instruction out of its block. Its opcode and operands can still be read.
+    #[inline]
+    pub fn remove(&mut self, inst: Inst) {
+        self.inst_count -= 1;
+        self.unlink(inst);
+        self.release_operands(inst);
+    }
+
+    /// Gives an instruction another opcode and other operands.
+    #[inline]
+    pub fn replace(&mut self, inst: Inst, opcode: Opcode, operands: &[Operand]) {
+        self.release_operands(inst);
+        let data = &mut self.insts[inst];
+        if operands.len() > data.operand_count as usize {
+            data.first_operand = self.operands.len() as u32;
+            self.operands.extend_from_slice(operands);
+        } else {
+            self.operands[data.first_operand as usize..][..operands.len()].copy_from_slice(operands);
+        }
+        (data.opcode, data.operand_count) = (opcode, operands.len() as u32);
+        operands.iter().for_each(|operand| note_operand(&mut self.vregs, inst, operand));
+    }
+
+    #[inline]
+    pub fn set_operand(&mut self, inst: Inst, index: usize, operand: Operand) {
+        let old = std::mem::replace(&mut self.operands_mut(inst)[index], operand);
+        release_operand(&mut self.vregs, &old);
+        note_operand(&mut self.vregs, inst, &operand);
+    }
+
+    /// Changes an operand's register and keeps its flags.
+    #[inline]
+    pub fn set_reg(&mut self, inst: Inst, index: usize, reg: impl Into<Reg>) {
+        let old = self.operands(inst)[index].as_reg().expect("a register operand");
+        self.set_operand(inst, index, Operand::Reg(super::RegOperand { reg: reg.into(), ..old }));
+    }
+
+    #[inline]
+    pub fn move_to(&mut self, inst: Inst, at: At) {
+        if at != At::Before(inst) {
+            self.unlink(inst);
+            let (block, prev, next) = self.link_neighbours(inst, at);
+            self[inst] = InstData { block, prev, next, ..self[inst] };
+        }
+    }
+
+    #[inline]
+    fn release_operands(&mut self, inst: Inst) {
+        let data = &self.insts[inst];
+        let operands = &self.operands[data.first_operand as usize..][..data.operand_count as usize];
+        operands.iter().for_each(|operand| release_operand(&mut self.vregs, operand));
+    }
+
+    /// Points the neighbours of a place at `inst`, and returns its block and those neighbours.
+    #[inline]
+    fn link_neighbours(&mut self, inst: Inst, at: At) -> (Block, Option<Inst>, Option<Inst>) {
+        let (block, prev, next) = match at {
+            At::Before(next) => (self.insts[next].block, self.insts[next].prev.replace(inst), Some(next)),
+            At::End(block) => (block, self.blocks[block].last.replace(inst), None),
+        };
+        *prev.map_or(&mut self.blocks[block].first, |prev| &mut self.insts[prev].next) = Some(inst);
+        (block, prev, next)
+    }
+
+    #[inline]
+    fn unlink(&mut self, inst: Inst) {
+        let InstData { block, prev, next, .. } = self.insts[inst];
+        *prev.map_or(&mut self.blocks[block].first, |prev| &mut self.insts[prev].next) = next;
+        *next.map_or(&mut self.blocks[block].last, |next| &mut self.insts[next].prev) = prev;
+    }
+}
+
+#[inline]
+fn note_operand(vregs: &mut IdVec<VReg, VRegData>, inst: Inst, operand: &Operand) {
+    if let Operand::Reg(operand) = operand
+        && let Some(reg) = operand.reg.virt()
+    {
+        if operand.is_def() {
+            vregs[reg].def = Some(inst);
+        } else {
+            vregs[reg].uses += 1;
+        }
+    }
+}
+
+#[inline]
+fn release_operand(vregs: &mut IdVec<VReg, VRegData>, operand: &Operand) {
+    if let Operand::Reg(operand) = operand
+        && let Some(reg) = operand.reg.virt()
+    {
+        vregs[reg].uses -= u32::from(!operand.is_def());
+    }
+}
+
+/// A cursor over a block that does not borrow the function. The instruction it has just given may be edited or
+/// removed, and what is inserted next to that one is not visited.
+pub struct Walk(pub Option<Inst>);
+
+impl Walk {
+    #[inline]
+    pub fn next(&mut self, function: &Function) -> Option<Inst> {
+        let inst = self.0?;
+        self.0 = function.next(inst);
+        Some(inst)
+    }
+
+    #[inline]
+    pub fn prev(&mut self, function: &Function) -> Option<Inst> {
+        let inst = self.0?;
+        self.0 = function.prev(inst);
+        Some(inst)
+    }
+}

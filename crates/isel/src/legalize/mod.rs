@@ -1,0 +1,272 @@
+//! `legalizer`: rewrites each generic instruction until the target's table calls it legal.
+//!
+//! Odd widths leave no trail of extensions and truncations behind. A *narrow* value simply stays in its register, whose
+//! type is rounded up to 32 or 64 bits when the pass ends; the bits above its own are junk. Only an operation that
+//! looks at those bits extends its inputs, and not even that if they are [`Known`] to be right already. A *wide*
+//! value is replaced by a list of parts.
+//!
+//! Blocks are visited so that definitions come before uses. What a rewrite emits is visited in its turn, so each
+//! rewrite takes only one step.
+
+mod divide;
+mod known;
+mod library;
+mod lower;
+mod split;
+mod table;
+mod widen;
+
+use minillc_ir::isa::{OperandKind, Traits};
+use minillc_ir::mir::generic::*;
+use minillc_ir::mir::{At, Function, Inst, Llt, Properties, VReg, def};
+use minillc_ir::pass::{Context, Pass};
+use minillc_ir::{Error, IdVec, List, Result};
+
+pub(crate) use table::is_legal;
+pub use table::{Action, LegalRule};
+
+use crate::builder::LeafCache;
+use crate::{Builder, Lowering};
+use known::Known;
+use table::Table;
+
+pub struct Legalizer {
+    target: &'static dyn Lowering,
+    table: Table,
+    leaves: LeafCache,
+    values: IdVec<VReg, ValueInfo>,
+    parts: Vec<VReg>,
+    phis: Vec<Inst>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct ValueInfo {
+    /// The register that takes this one's place, because the instruction between them changed no bits.
+    alias: Option<VReg>,
+    known: Known,
+    parts: List<VReg>,
+}
+
+/// The legalization of one function.
+struct Legalization<'l> {
+    builder: Builder<'l>,
+    target: &'static dyn Lowering,
+    table: &'l Table,
+    native: u32,
+    values: &'l mut IdVec<VReg, ValueInfo>,
+    parts: &'l mut Vec<VReg>,
+    phis: &'l mut Vec<Inst>,
+}
+
+/// What became of an instruction.
+enum Step {
+    /// It is legal as it now stands, and so is whatever was put before it.
+    Legal,
+    /// It is no longer needed, and whatever was put before it is legal.
+    Gone,
+    /// It is no longer needed, and whatever was put before it has yet to be visited.
+    Rewritten,
+    /// Likewise, and its result is now in this register.
+    Became(VReg),
+}
+
+/// The width of the register, or of the library function's argument, that holds `bits` bits.
+#[inline]
+fn container(bits: u32) -> u32 {
+    bits.next_power_of_two().max(32)
+}
+
+impl Legalizer {
+    pub fn new(target: &'static dyn Lowering) -> Self {
+        let table = Table::new(target.legal_rules());
+        Self {
+            target,
+            table,
+            leaves: LeafCache::default(),
+            values: IdVec::default(),
+            parts: Vec::new(),
+            phis: Vec::new(),
+        }
+    }
+}
+
+impl Pass for Legalizer {
+    fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
+        self.leaves = LeafCache::default();
+        self.values.reset(function.vregs().len(), ValueInfo::default());
+        self.parts.clear();
+        self.phis.clear();
+        let flow = context.analyses.flow(function);
+        let mut legalization = Legalization {
+            builder: Builder { at: At::End(function.entry()), function, leaves: &mut self.leaves },
+            target: self.target,
+            table: &self.table,
+            native: self.target.native_bits(),
+            values: &mut self.values,
+            parts: &mut self.parts,
+            phis: &mut self.phis,
+        };
+        for &block in flow.cfg.reverse_postorder() {
+            let mut cursor = legalization.builder.function.first(block);
+            while let Some(inst) = cursor {
+                cursor = legalization.visit(inst)?;
+            }
+        }
+        legalization.finish();
+        function.properties |= Properties::LEGALIZED;
+        Ok(())
+    }
+}
+
+impl Legalization<'_> {
+    /// Takes one step with an instruction, and returns the next to visit.
+    #[inline]
+    fn visit(&mut self, inst: Inst) -> Result<Option<Inst>> {
+        let function = &mut *self.builder.function;
+        let (prev, next) = (function.prev(inst), function.next(inst));
+        (function.loc, self.builder.at) = (function[inst].loc, At::Before(inst));
+        match self.step(inst)? {
+            Step::Legal => {
+                self.settle(inst);
+                return Ok(next);
+            }
+            Step::Gone => {
+                self.builder.function.remove(inst);
+                return Ok(next);
+            }
+            Step::Rewritten => self.builder.function.remove(inst),
+            Step::Became(value) => self.builder.function.replace(inst, COPY, &[def(self.reg(inst, 0)), value.into()]),
+        }
+        let function = &*self.builder.function;
+        Ok(prev.map_or(function.first(function[inst].block()), |prev| function.next(prev)))
+    }
+
+    #[inline]
+    fn step(&mut self, inst: Inst) -> Result<Step> {
+        let (function, row) = (&*self.builder.function, self.builder.function.row(inst));
+        let (opcode, operands) = (function[inst].opcode, function.operands(inst));
+        let governing = match opcode {
+            COPY if let [Some(to), Some(from)] = [0, 1].map(|index| operands[index].as_vreg()) => {
+                return Ok(self.same(to, from));
+            }
+            G_BR | G_BRCOND | G_BRJT | G_BRINDIRECT | G_TRAP | G_DEBUGTRAP | G_FENCE | G_STACKSAVE | G_STACKRESTORE => {
+                return Ok(Step::Legal);
+            }
+            G_PHI => return Ok(self.phi(inst)),
+            G_ZEXT | G_SEXT | G_ANYEXT | G_TRUNC => return Ok(self.resize(inst)),
+            G_MERGE_VALUES | G_UNMERGE_VALUES | G_BITCAST => return self.regroup(inst),
+            G_FPTOSI | G_FPTOUI | G_SITOFP | G_UITOFP | G_FPEXT | G_FPTRUNC => return self.convert(inst),
+            G_ICMP | G_FCMP | G_LROUND | G_INTRINSIC_LRINT => operands.len() - 1,
+            _ if !row.is(Traits::GENERIC) || row.is(Traits::REMAT) => return Ok(Step::Legal),
+            _ => 0,
+        };
+        let ty = function[operands[governing].vreg()].ty;
+        let (bits, is_float) = (ty.bits(), row.operands[governing] == OperandKind::Float);
+        if ty.is_vector() || opcode == G_EXTRACT_VECTOR_ELT {
+            return Ok(Step::Legal);
+        }
+        let width = if is_float { bits } else { container(bits) };
+        let step = match self.table.action(opcode, width) {
+            _ if matches!(opcode, G_SDIV | G_UDIV | G_SREM | G_UREM)
+                && let Some(step) = self.divide_by_constant(inst) =>
+            {
+                Some(step)
+            }
+            Action::Legal if bits == width && !row.is(Traits::LOAD | Traits::STORE) => Some(Step::Legal),
+            Action::Legal => self.widen(inst, bits).or_else(|| self.lower(inst)),
+            Action::Library => self.call_library(inst, width),
+            Action::Lower if bits > self.native && !is_float => self.split(inst).or_else(|| self.lower(inst)),
+            Action::Lower => self.lower(inst),
+        };
+        step.ok_or_else(|| self.unsupported(inst, bits))
+    }
+
+    #[cold]
+    fn unsupported(&self, inst: Inst, bits: u32) -> Error {
+        let function = &*self.builder.function;
+        let operation = function.row(inst).name.trim_start_matches("G_").to_lowercase();
+        Error::unsupported(function[inst].loc, format_args!("the operation `{operation}` on {bits} bits"))
+    }
+
+    #[inline]
+    fn reg(&self, inst: Inst, index: usize) -> VReg {
+        self.builder.function.operands(inst)[index].vreg()
+    }
+
+    #[inline]
+    fn info(&mut self, reg: VReg) -> &mut ValueInfo {
+        self.values.grow(self.builder.function.vregs().len(), ValueInfo::default());
+        &mut self.values[reg]
+    }
+
+    #[inline]
+    fn resolve(&self, reg: VReg) -> VReg {
+        self.values.get(reg).and_then(|info| info.alias).unwrap_or(reg)
+    }
+
+    #[inline]
+    fn is_wide(&self, reg: VReg) -> bool {
+        self.builder.bits(reg) > self.native && !self.builder.ty(reg).is_vector()
+    }
+
+    /// Makes `to` another name for `from`.
+    #[inline]
+    fn same(&mut self, to: VReg, from: VReg) -> Step {
+        if self.is_wide(to) {
+            let parts = self.parts_of(from);
+            self.set_parts(to, &parts);
+        } else {
+            *self.info(to) = ValueInfo { alias: Some(self.resolve(from)), known: self.known(from), parts: List::EMPTY };
+        }
+        Step::Gone
+    }
+
+    /// Finishes a legal instruction: learns what it can about the result, and puts aliases in place.
+    #[inline]
+    fn settle(&mut self, inst: Inst) {
+        self.learn(inst);
+        if self.builder.function[inst].opcode != G_PHI {
+            self.apply_aliases(inst);
+        }
+    }
+
+    #[inline]
+    fn apply_aliases(&mut self, inst: Inst) {
+        for index in 0..self.builder.function.operands(inst).len() {
+            if let Some(reg) = self.builder.function.operands(inst)[index].as_vreg()
+                && let Some(&ValueInfo { alias: Some(alias), .. }) = self.values.get(reg)
+            {
+                self.builder.function.set_reg(inst, index, alias);
+            }
+        }
+    }
+
+    /// A phi's inputs may not have been visited yet, so it is completed last.
+    fn phi(&mut self, phi: Inst) -> Step {
+        let result = self.reg(phi, 0);
+        if self.is_wide(result) {
+            let count = self.builder.bits(result).div_ceil(self.native);
+            let parts: Vec<_> = (0..count).map(|_| self.builder.function.new_vreg(Llt::scalar(self.native))).collect();
+            self.set_parts(result, &parts);
+        }
+        self.phis.push(phi);
+        Step::Legal
+    }
+
+    fn finish(&mut self) {
+        while let Some(phi) = self.phis.pop() {
+            if self.is_wide(self.reg(phi, 0)) { self.split_phi(phi) } else { self.apply_aliases(phi) }
+        }
+        let function = &mut *self.builder.function;
+        for reg in function.vregs().ids() {
+            let (ty, def) = (function[reg].ty, function.def(reg));
+            if ty.bits() <= self.native && ty.bits() != container(ty.bits()) && ty != Llt::NONE {
+                function[reg].ty = Llt::scalar(container(ty.bits()));
+            } else if ty.bits() > self.native
+                && let Some(leaf) = def.filter(|&def| matches!(function[def].opcode, G_CONSTANT | G_IMPLICIT_DEF))
+            {
+                function.remove(leaf);
+            }
+        }
+    }
+}

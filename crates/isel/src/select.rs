@@ -1,0 +1,302 @@
+//! `instruction-select`: replaces generic instructions with the target's.
+//!
+//! Instructions are visited last to first, so a rule sees the still generic definitions of its operands and can fold
+//! them in, from any block. A definition whose uses have all been folded is dead by the time it is reached.
+
+use minillc_ir::isa::{Class, Traits};
+use minillc_ir::llvm::Module;
+use minillc_ir::mir::generic::*;
+use minillc_ir::mir::print::Printer;
+use minillc_ir::mir::{At, Function, Inst, Label, Llt, Mem, MemFlags, Opcode, Operand, Properties, VReg};
+use minillc_ir::pass::{CodeOptions, Context, Pass};
+use minillc_ir::{Align, HashMap, IdVec, Result, refuse};
+
+use crate::Lowering;
+
+/// How deeply rule sets may call one another. A rule that recurses must ask [`Selector::may_recurse`].
+const MAX_DEPTH: u32 = 8;
+
+pub struct InstructionSelector {
+    target: &'static dyn Lowering,
+    feeds_phi: IdVec<VReg, bool>,
+}
+
+/// What the compiled rules work with.
+pub struct Selector<'s> {
+    pub function: &'s mut Function,
+    pub module: &'s Module<'s>,
+    pub options: &'s CodeOptions,
+    target: &'static dyn Lowering,
+    feeds_phi: &'s mut IdVec<VReg, bool>,
+    /// The instruction being replaced, where its replacement goes, and the register that that defines.
+    root: Inst,
+    at: At,
+    result: Option<VReg>,
+    depth: u32,
+    pool: HashMap<(i64, u32), minillc_ir::mir::PoolEntry>,
+    /// A leaf for which no rule matched.
+    failed: Option<Inst>,
+}
+
+impl InstructionSelector {
+    pub fn new(target: &'static dyn Lowering) -> Self {
+        Self { target, feeds_phi: IdVec::default() }
+    }
+}
+
+impl Pass for InstructionSelector {
+    fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
+        let mut last = (None, Llt::NONE, None);
+        for data in function.vregs_mut().iter_mut().filter(|data| data.class.is_none()) {
+            if (data.bank, data.ty.bits()) != (last.0, last.1.bits()) {
+                last = (data.bank, data.ty, data.bank.and_then(|bank| self.target.class_for(bank, data.ty)));
+            }
+            data.class = last.2;
+        }
+        self.feeds_phi.reset(function.vregs().len(), false);
+        let order = context.analyses.flow(function).loops.order();
+        if let Some(root) = order.iter().find_map(|&block| function.first(block)) {
+            let (module, options, target, feeds_phi) =
+                (context.module, context.options, self.target, &mut self.feeds_phi);
+            let mut selector = Selector {
+                function,
+                module,
+                options,
+                target,
+                feeds_phi,
+                root,
+                at: At::Before(root),
+                result: None,
+                depth: 0,
+                pool: HashMap::default(),
+                failed: None,
+            };
+            order.iter().for_each(|&block| selector.prepare_phis(block));
+            for &block in order.iter().rev() {
+                let mut walk = selector.function.walk_back(block);
+                while let Some(inst) = walk.prev(selector.function) {
+                    selector.visit(inst)?;
+                }
+            }
+        }
+        function.vregs_mut().iter_mut().for_each(|data| data.ty = Llt::NONE);
+        function.properties |= Properties::SELECTED;
+        Ok(())
+    }
+}
+
+impl Selector<'_> {
+    /// A phi's constants are built at the end of its predecessors, which may be selected before the phi is.
+    fn prepare_phis(&mut self, block: minillc_ir::Block) {
+        let mut walk = self.function.walk(block);
+        while let Some(phi) = walk.next(self.function).filter(|&inst| self.opcode(inst) == G_PHI) {
+            self.function[phi].opcode = PHI;
+            self.function.loc = self.function[phi].loc;
+            for index in (1..self.function.operands(phi).len()).step_by(2) {
+                let (input, pred) = (self.reg(phi, index), self.operand(phi, index + 1).as_block());
+                self.feeds_phi[input] = true;
+                if let Some((leaf, pred)) = self.leaf(input).zip(pred) {
+                    self.at = self.function.before_terminators(pred);
+                    let built = self.build_leaf(leaf);
+                    self.function.set_reg(phi, index, built);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn visit(&mut self, inst: Inst) -> Result<()> {
+        if self.function.is_dead(inst) {
+            self.function.remove(inst);
+            return Ok(());
+        }
+        (self.root, self.at, self.function.loc) = (inst, At::Before(inst), self.function[inst].loc);
+        if self.opcode(inst) == G_BR {
+            self.function[inst].opcode = self.function.isa.jump;
+        } else if self.function.is(inst, Traits::GENERIC) {
+            self.result = self.function.operands(inst).first().and_then(Operand::as_vreg);
+            if self.target.select(self, inst) { self.function.remove(inst) } else { self.failed = Some(inst) }
+        } else {
+            self.build_leaves_of(inst);
+        }
+        if let Some(failed) = self.failed {
+            let text = Printer { function: self.function, module: self.module }.describe(failed);
+            refuse!(self.function[inst].loc, "no instruction can be selected for `{text}`");
+        }
+        Ok(())
+    }
+
+    /// Gives an instruction that is already the target's the leaves that it uses.
+    fn build_leaves_of(&mut self, inst: Inst) {
+        for index in 0..self.function.operands(inst).len() {
+            let input = self.operand(inst, index).as_reg().filter(|operand| !operand.is_def());
+            let Some(leaf) = input.and_then(|operand| self.leaf(operand.reg.virt()?)) else { continue };
+            // The copies into a call's registers must stay together.
+            let fills_register = |&inst: &Inst| self.opcode(inst) == COPY && self.operand(inst, 0).as_phys().is_some();
+            let run = std::iter::successors(self.function.prev(inst), |&inst| self.function.prev(inst))
+                .take_while(fills_register);
+            self.at = At::Before(run.last().unwrap_or(inst));
+            let built = self.build_leaf(leaf);
+            self.function.set_reg(inst, index, built);
+        }
+    }
+
+    #[inline]
+    fn leaf(&self, reg: VReg) -> Option<Inst> {
+        self.def(reg).filter(|&def| {
+            matches!(
+                self.opcode(def),
+                G_CONSTANT | G_FCONSTANT | G_IMPLICIT_DEF | G_GLOBAL_VALUE | G_FRAME_INDEX | G_JUMP_TABLE
+            )
+        })
+    }
+
+    /// Selects a leaf at the current place, into a register of its own.
+    fn build_leaf(&mut self, leaf: Inst) -> VReg {
+        let built = self.function.clone_vreg(self.reg(leaf, 0));
+        let outer = (std::mem::replace(&mut self.root, leaf), self.result.replace(built));
+        if !self.target.select(self, leaf) {
+            self.failed = Some(leaf);
+        }
+        (self.root, self.result) = outer;
+        built
+    }
+
+    // What patterns are compiled to.
+
+    #[inline]
+    pub fn opcode(&self, inst: Inst) -> Opcode {
+        self.function[inst].opcode
+    }
+
+    #[inline]
+    pub fn operand(&self, inst: Inst, index: usize) -> Operand {
+        self.function.operands(inst)[index]
+    }
+
+    #[inline]
+    pub fn reg(&self, inst: Inst, index: usize) -> VReg {
+        self.function.operands(inst)[index].vreg()
+    }
+
+    #[inline]
+    pub fn def(&self, reg: VReg) -> Option<Inst> {
+        self.function.def(reg)
+    }
+
+    #[inline]
+    pub fn class(&self, reg: VReg) -> Option<Class> {
+        self.function[reg].class
+    }
+
+    /// Whether folding a register's definition into the root leaves it dead, and does not move it into a loop.
+    #[inline]
+    pub fn has_one_local_use(&self, reg: VReg) -> bool {
+        self.function.uses(reg) == 1
+            && self.def(reg).is_some_and(|def| self.function[def].block() == self.function[self.root].block())
+    }
+
+    /// The register that `reg` is a plain, full-width copy of.
+    pub fn through_copies(&self, mut reg: VReg) -> VReg {
+        while let Some(copy) = self.def(reg).filter(|&def| self.opcode(def) == COPY)
+            && let Some(source) = self.operand(copy, 1).as_reg().filter(|source| source.sub.is_none())
+            && let Some(source) = source.reg.virt().filter(|&source| self.bits(source) == self.bits(reg))
+        {
+            reg = source;
+        }
+        reg
+    }
+
+    // What guards may ask.
+
+    #[inline]
+    pub fn bits(&self, reg: VReg) -> i64 {
+        self.function[reg].ty.bits().into()
+    }
+
+    /// How many bytes the root loads or stores.
+    #[inline]
+    pub fn bytes(&self) -> i64 {
+        self.function[self.root].mem.bytes.into()
+    }
+
+    /// Whether the root is an atomic access that orders others.
+    #[inline]
+    pub fn is_ordered(&self) -> bool {
+        self.function[self.root].mem.flags.contains(MemFlags::ORDERED)
+    }
+
+    #[inline]
+    pub fn constant(&self, reg: VReg) -> Option<i64> {
+        crate::builder::constant_value(self.function, reg)
+    }
+
+    /// Whether `sum` is the next value of the phi `base`. Folding it into a user would keep both alive at once.
+    #[inline]
+    pub fn steps_phi(&self, sum: VReg, base: VReg) -> bool {
+        self.feeds_phi.get(sum) == Some(&true) && self.def(base).is_some_and(|def| self.opcode(def) == PHI)
+    }
+
+    /// Whether code may compute a label's address from its own.
+    pub fn is_near(&self, label: Operand) -> bool {
+        match label {
+            Operand::Address { label: Label::Symbol(symbol), .. } => {
+                self.module.symbols[symbol].is_near(self.options.relocation)
+            }
+            Operand::Address { label: Label::External(_), .. } => false,
+            _ => true,
+        }
+    }
+
+    pub fn may_recurse(&self) -> bool {
+        self.depth < MAX_DEPTH
+    }
+
+    // What results are compiled to.
+
+    /// The register that the root defines.
+    #[inline]
+    pub fn result(&self) -> VReg {
+        self.result.expect("the root has a result")
+    }
+
+    #[inline]
+    pub fn temporary(&mut self, class: Class) -> VReg {
+        self.function.new_vreg_in(class)
+    }
+
+    /// The label of a constant of `bits` bits in memory. A load that the same rule emits is known to read it.
+    pub fn pool_entry(&mut self, value: i64, bits: u32) -> Operand {
+        let bytes = bits / 8;
+        self.function[self.root].mem = Mem { flags: MemFlags::INVARIANT, ..Mem::new(bytes, Align::of(bytes.into())) };
+        let entry = self
+            .pool
+            .entry((value, bits))
+            .or_insert_with(|| self.function.pool.push(value.to_le_bytes()[..bytes as usize].to_vec()));
+        Label::Pool(*entry).into()
+    }
+
+    /// Runs one rule set from within another.
+    #[inline]
+    pub fn nested<T>(&mut self, rules: impl FnOnce(&mut Self) -> T) -> T {
+        self.depth += 1;
+        let result = rules(self);
+        self.depth -= 1;
+        result
+    }
+
+    pub fn emit(&mut self, opcode: Opcode, operands: &mut [Operand]) {
+        for operand in operands.iter_mut() {
+            if let Operand::Reg(operand) = operand
+                && !operand.is_def()
+                && let Some(leaf) = operand.reg.virt().and_then(|reg| self.leaf(reg))
+            {
+                operand.reg = self.build_leaf(leaf).into();
+            }
+        }
+        let inst = self.function.insert(self.at, opcode, operands);
+        if self.function.is(inst, Traits::LOAD | Traits::STORE) {
+            self.function[inst].mem = self.function[self.root].mem;
+        }
+    }
+}

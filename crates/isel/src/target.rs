@@ -1,0 +1,61 @@
+//! What instruction selection needs from a target.
+
+use minillc_ir::Align;
+use minillc_ir::isa::{Bank, Class, Mask, PhysReg};
+use minillc_ir::mir::{Inst, Llt, Opcode, VReg};
+
+use crate::{Assignment, Builder, Group, LegalRule, Piece, Selector};
+
+/// The instructions that call and return. Each takes the callee, if any, as its only explicit operand.
+#[derive(Clone, Copy)]
+pub struct CallOpcodes {
+    pub direct: Opcode,
+    pub indirect: Opcode,
+    /// The same two for a callee that may come back by an indirect branch, where branch targets are enforced.
+    pub direct_with_landing: Opcode,
+    pub indirect_with_landing: Opcode,
+    /// The tail calls have a second operand, which is 0.
+    pub direct_tail: Opcode,
+    pub indirect_tail: Opcode,
+    /// Holds the callee of an indirect tail call, out of the epilogue's way.
+    pub tail_callee: PhysReg,
+    pub ret: Opcode,
+    pub mask: Mask,
+}
+
+/// What a variadic function's entry leaves for `va_start`: the values with which a `va_list` is filled, in order.
+pub type VariadicArea = smallvec::SmallVec<[VReg; 5]>;
+
+pub trait Lowering: Sync {
+    /// The widest integer that one register holds.
+    fn native_bits(&self) -> u32;
+
+    /// The widest load or store, which copies of memory are made of.
+    fn widest_access(&self) -> Llt;
+
+    fn stack_align(&self) -> Align;
+
+    fn legal_rules(&self) -> &'static [LegalRule];
+
+    /// The banks for integers and for floating-point numbers.
+    fn banks(&self) -> (Bank, Bank);
+
+    /// The class that holds a legal type in a bank.
+    fn class_for(&self, bank: Bank, ty: Llt) -> Option<Class>;
+
+    /// Replaces a generic instruction by the target's rules. Returns whether one matched.
+    fn select(&self, selector: &mut Selector<'_>, inst: Inst) -> bool;
+
+    fn call_opcodes(&self) -> CallOpcodes;
+
+    /// The calling convention: gives each of a group's pieces a place.
+    fn assign(&self, state: &mut Assignment, group: &Group, pieces: &mut [Piece]);
+
+    /// Stores the argument registers that the named parameters left over.
+    fn save_variadic_registers(&self, builder: &mut Builder<'_>, named: &Assignment) -> VariadicArea;
+
+    fn va_list_bytes(&self) -> u64;
+
+    /// The register in which a function finds its return address, and where a frame record keeps that.
+    fn return_address(&self) -> (PhysReg, i64);
+}

@@ -1,0 +1,264 @@
+//! Parameters, calls and returns, and the stack guard that is checked on the way out.
+
+use minillc_ir::llvm::{
+    self, Call, Compound, FunctionFlags, Intrinsic, Linkage, Op, Passing, PassingFlags, Type, Value, ValueKind,
+};
+use minillc_ir::mir::generic::*;
+use minillc_ir::mir::{Label, Mem, MemFlags, Operand, Predicate, Probability, SlotKind, VReg};
+use minillc_ir::pass::OptLevel;
+use minillc_ir::{Align, Block, Result, fail, refuse};
+use smallvec::SmallVec;
+
+use super::Translation;
+use crate::VariadicArea;
+use crate::calls::{Leaf, Plan, Registers, call_library, local_object, stack_address};
+
+/// What the function's entry found out.
+#[derive(Default)]
+pub(super) struct Entry {
+    /// The bytes of named arguments that came on the stack.
+    stack_bytes: u64,
+    /// Where to store a result that does not fit in registers.
+    result_address: Option<VReg>,
+    pub variadic: Option<VariadicArea>,
+    pub return_address: Option<VReg>,
+    /// A constant that is given the size of the outgoing arguments once that is known.
+    pub outgoing_size: Option<VReg>,
+    /// Nothing in the function stands against tail calls.
+    tail_calls: bool,
+    guard_failure: Option<Block>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Continues,
+    /// It was a tail call, so the rest of the block is not needed.
+    LeftFunction,
+}
+
+const RESULT_ADDRESS: Passing = Passing { flags: PassingFlags::STRUCT_RETURN, align: Align::BYTE, bytes: 0 };
+
+impl Translation<'_> {
+    #[inline]
+    fn plan_value(&self, plan: &mut Plan, ty: Type, passing: Passing) -> Result<()> {
+        let leaf = |ty: Type| Leaf::new(self.llt(ty), !ty.is_int() && !ty.is_pointer());
+        if !ty.is_compound() {
+            if ty != Type::VOID {
+                plan.add(&[leaf(ty)], false, passing);
+            }
+            return Ok(());
+        }
+        let types = self.leaf_types(ty);
+        if let Some(&(vector, _)) =
+            types.iter().find(|&&(ty, _)| ty.is_compound() && !matches!(self.types.bits(ty), 64 | 128))
+        {
+            refuse!(self.builder.function.loc, "passing a `{}`", self.types.name(vector));
+        }
+        let leaves: SmallVec<[Leaf; 4]> = types.iter().map(|&(ty, _)| leaf(ty)).collect();
+        plan.add(&leaves, matches!(self.types.compound(ty), Some(Compound::Array { .. })), passing);
+        Ok(())
+    }
+
+    /// The places of a result. There are none if it has to be returned in memory, which the flag tells.
+    #[inline]
+    fn plan_result(&self, ty: Type, passing: Passing, variadic: bool) -> Result<(Plan, bool)> {
+        let mut plan = Plan::results(self.target, variadic);
+        self.plan_value(&mut plan, ty, passing)?;
+        Ok(if plan.state.stack > 0 { (Plan::results(self.target, variadic), true) } else { (plan, false) })
+    }
+
+    fn own_flags(&self) -> FunctionFlags {
+        self.module.symbols[self.builder.function.symbol].attributes.flags
+    }
+
+    pub fn parameters(&mut self) -> Result<()> {
+        let (body, parameters) = (self.body, self.body.parameters.of(&self.body.arguments));
+        let mut plan = Plan::arguments(self.target, body.variadic);
+        let (_, in_memory) = self.plan_result(body.return_type, body.result, body.variadic)?;
+        if in_memory {
+            self.plan_value(&mut plan, Type::PTR, RESULT_ADDRESS)?;
+        }
+        for parameter in parameters {
+            self.plan_value(&mut plan, body.value(parameter.value).ty, parameter.passing)?;
+        }
+        let uses = |intrinsic| body.calls.iter().any(|call| call.intrinsic == Some(intrinsic));
+        if uses(Intrinsic::ReturnAddress) {
+            self.entry.return_address =
+                Some(self.builder.live_in(self.builder.pointer_type(), self.target.return_address().0));
+        }
+        let received = plan.receive(&mut self.builder);
+        if body.variadic && uses(Intrinsic::VaStart) {
+            self.entry.variadic = Some(self.target.save_variadic_registers(&mut self.builder, &plan.state));
+        }
+        let mut rest = &received[..];
+        self.entry.result_address = if in_memory { rest.split_off_first().copied() } else { None };
+        for parameter in parameters {
+            let count = self.types.leaf_count(body.value(parameter.value).ty);
+            self.define(parameter.value, rest.split_off(..count).unwrap_or_default());
+        }
+        self.entry.stack_bytes = plan.state.stack;
+        self.guard_stack();
+        let frame = &mut self.builder.function.frame;
+        frame.returns_twice = body.calls.iter().any(|call| call.flags.contains(FunctionFlags::RETURNS_TWICE));
+        self.entry.tail_calls = !frame.returns_twice
+            && frame.protector.is_none()
+            && self.options.level > OptLevel::O0
+            && !self.own_flags().contains(FunctionFlags::NO_TAIL_CALLS);
+        Ok(())
+    }
+
+    pub fn ret(&mut self, value: Option<Value>) -> Result<()> {
+        let (plan, _) = self.plan_result(self.body.return_type, self.body.result, self.body.variadic)?;
+        let mut values = Registers::new();
+        match (value, self.entry.result_address) {
+            (Some(value), Some(address)) => self.store(value, address, Align::BYTE, MemFlags::empty()),
+            (Some(value), None) => self.push_regs(value, &mut values),
+            (None, _) => {}
+        }
+        self.check_guard();
+        plan.ret(&mut self.builder, &values);
+        Ok(())
+    }
+
+    /// `rest` is what follows the call in its block.
+    pub fn call(&mut self, inst: &llvm::Inst, call: &Call, rest: &[llvm::Inst]) -> Result<Outcome> {
+        if let Some(intrinsic) = call.intrinsic {
+            return self.intrinsic(inst, intrinsic, call, rest);
+        }
+        let ty = inst.result.map_or(Type::VOID, |result| self.body.value(result).ty);
+        let (results, in_memory) = self.plan_result(ty, call.result, call.variadic)?;
+        let (mut plan, mut values) = (Plan::arguments(self.target, call.variadic), Registers::new());
+        if let Some(layout) = self.types.layout(ty).filter(|_| in_memory) {
+            self.plan_value(&mut plan, Type::PTR, RESULT_ADDRESS)?;
+            values.push(local_object(&mut self.builder, self.target, layout.size, layout.align));
+        }
+        for argument in call.arguments.of(&self.body.arguments) {
+            self.plan_value(&mut plan, self.body.value(argument.value).ty, argument.passing)?;
+            self.push_regs(argument.value, &mut values);
+        }
+        // A linker may turn a call of a missing weak function into nothing, which a jump would not survive.
+        let (callee, may_vanish) = match self.body.value(call.callee).kind {
+            ValueKind::Address(symbol, 0) => {
+                (Label::Symbol(symbol).into(), self.module.symbols[symbol].linkage == Linkage::ExternWeak)
+            }
+            _ => (self.reg(call.callee).into(), false),
+        };
+
+        let fits = !in_memory && !may_vanish && plan.state.stack <= self.entry.stack_bytes && !plan.passes_memory();
+        if fits && self.is_tail_position(call, inst.result, rest) {
+            self.check_guard();
+            plan.tail_call(&mut self.builder, callee, &values);
+            return Ok(Outcome::LeftFunction);
+        } else if call.must_be_tail {
+            fail!(inst.loc, "this `musttail` call cannot be made a tail call");
+        }
+        for (index, offset, passing) in plan.memory_arguments() {
+            let copy = stack_address(&mut self.builder, offset, passing.bytes, false);
+            self.copy_memory(copy, values[index], passing.bytes.into(), passing.align.min(self.target.stack_align()));
+        }
+        plan.needs_landing = call.flags.contains(FunctionFlags::RETURNS_TWICE)
+            && self.own_flags().contains(FunctionFlags::BRANCH_TARGETS);
+        let mut received = plan.call(&mut self.builder, callee, &values, &results);
+        if in_memory {
+            received = self.load_members(ty, values[0], Align::BYTE, MemFlags::empty());
+        }
+        if let Some(result) = inst.result {
+            self.define(result, &received);
+        }
+        Ok(Outcome::Continues)
+    }
+
+    /// Calls a library function for an intrinsic that has no result.
+    pub fn call_for_intrinsic(&mut self, name: &str, values: &[VReg], call: &Call, rest: &[llvm::Inst]) -> Outcome {
+        let (mut plan, callee) = (Plan::arguments(self.target, false), self.builder.external(name));
+        values
+            .iter()
+            .for_each(|&value| plan.add(&[Leaf::new(self.builder.ty(value), false)], false, Passing::default()));
+        if self.is_tail_position(call, None, rest) {
+            plan.tail_call(&mut self.builder, callee, values);
+            return Outcome::LeftFunction;
+        }
+        plan.call(&mut self.builder, callee, values, &Plan::results(self.target, false));
+        Outcome::Continues
+    }
+
+    /// Whether the function does nothing after a call but return its result, here or in the next block.
+    fn is_tail_position(&self, call: &Call, result: Option<Value>, rest: &[llvm::Inst]) -> bool {
+        let body = self.body;
+        if !call.must_be_tail && !(call.may_be_tail && self.entry.tail_calls) {
+            return false;
+        }
+        let is_work = |inst: &&llvm::Inst| match inst.op {
+            Op::Call(call) => body.calls[call as usize].intrinsic != Some(Intrinsic::Hint),
+            op => !matches!(op, Op::Phi(_)),
+        };
+        let next_op = |insts: &[llvm::Inst]| insts.iter().take(16).find(is_work).map(|inst| inst.op);
+        let returned = match next_op(rest) {
+            Some(Op::Return(returned)) => returned,
+            Some(Op::Jump) => {
+                let next = body.insts(body.successors(self.block)[0].block);
+                let Some(Op::Return(returned)) = next_op(next) else { return false };
+                match next.iter().find(|inst| returned.is_some() && inst.result == returned).map(|inst| inst.op) {
+                    // The bound keeps a phi with very many inputs from being searched once for each.
+                    Some(Op::Phi(incoming)) if incoming.len() <= 256 => {
+                        incoming.of(&body.incoming).iter().find(|input| input.1 == self.block).map(|input| input.0)
+                    }
+                    _ => returned,
+                }
+            }
+            _ => return false,
+        };
+        let extension = |passing: Passing| passing.flags & (PassingFlags::ZERO_EXTEND | PassingFlags::SIGN_EXTEND);
+        returned.is_none() || (returned == result && extension(call.result).contains(extension(body.result)))
+    }
+
+    fn guard_stack(&mut self) {
+        let (flags, body) = (self.own_flags(), self.body);
+        let any_object = |wanted: &dyn Fn(Type, bool) -> bool| {
+            let mut insts = body.cfg.reverse_postorder().iter().flat_map(|&block| body.insts(block));
+            insts.any(|inst| matches!(inst.op, Op::Alloca { ty, count, .. } if wanted(ty, count.is_some())))
+        };
+        // Guarding more frames than the attribute asks for is safe, and spares an escape analysis.
+        let guarded = flags.contains(FunctionFlags::PROTECT_STACK_ALWAYS)
+            || (flags.contains(FunctionFlags::PROTECT_STACK_STRONG) && any_object(&|_, _| true))
+            || (flags.contains(FunctionFlags::PROTECT_STACK)
+                && any_object(&|ty, is_array| is_array || ty.is_compound()));
+        if guarded {
+            let (secret, mem) = self.guard_value();
+            let slot = self.builder.function.frame.add(SlotKind::Local, mem.bytes.into(), mem.align);
+            self.builder.function.frame.protector = Some(slot);
+            let address = self.builder.slot_address(slot);
+            self.builder.store(secret, address, mem);
+        }
+    }
+
+    fn guard_value(&mut self) -> (VReg, Mem) {
+        let (ty, label): (_, Operand) = (self.builder.size_type(), self.builder.external("__stack_chk_guard"));
+        let mem = Mem { flags: MemFlags::VOLATILE, ..Mem::new(ty.bytes(), Align::of(ty.bytes().into())) };
+        let address = self.builder.unshared_leaf(G_GLOBAL_VALUE, self.builder.pointer_type(), Some(label));
+        (self.builder.load(ty, address, mem), mem)
+    }
+
+    fn check_guard(&mut self) {
+        let Some(slot) = self.builder.function.frame.protector else { return };
+        let ((secret, mem), address) = (self.guard_value(), self.builder.slot_address(slot));
+        let found = self.builder.load(self.builder.ty(secret), address, mem);
+        let intact = self.builder.compare(Predicate::EQ, found, secret);
+        let failure = self.entry.guard_failure.unwrap_or_else(|| self.extra_block());
+        let exit = self.extra_block();
+        self.entry.guard_failure = Some(failure);
+        self.branch_on(intact, exit, failure, Some(Probability::ratio(1, 1 << 20).complement()));
+        self.start_block(exit);
+    }
+
+    pub fn finish_frame(&mut self) {
+        if let Some(failure) = self.entry.guard_failure {
+            self.start_block(failure);
+            call_library(&mut self.builder, self.target, "__stack_chk_fail", &[], None);
+        }
+        let function = &mut *self.builder.function;
+        if let Some(constant) = self.entry.outgoing_size.and_then(|reg| function.def(reg)) {
+            function.operands_mut(constant)[1] = Operand::Imm(function.frame.outgoing as i64);
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Calls of intrinsics.
+
+use minillc_ir::llvm::{self, Call, FloatKind, Intrinsic, Value};
+use minillc_ir::mir::generic::*;
+use minillc_ir::mir::{Llt, Mem, Operand, Predicate, VReg, def};
+use minillc_ir::{Align, Result, fail, refuse};
+use smallvec::SmallVec;
+
+use super::Translation;
+use super::calls::Outcome;
+use crate::calls::Registers;
+
+/// How many frames up `frameaddress` and `returnaddress` may look.
+const MAX_FRAME_DEPTH: i64 = 1024;
+
+impl Translation<'_> {
+    pub fn intrinsic(
+        &mut self,
+        inst: &llvm::Inst,
+        intrinsic: Intrinsic,
+        call: &Call,
+        rest: &[llvm::Inst],
+    ) -> Result<Outcome> {
+        if intrinsic == Intrinsic::Hint {
+            return Ok(Outcome::Continues);
+        }
+        let arguments: SmallVec<[Value; 4]> =
+            call.arguments.of(&self.body.arguments).iter().map(|it| it.value).collect();
+        let ty = inst.result.map_or(Llt::NONE, |result| self.llt(self.body.value(result).ty));
+        let number = |index: usize| self.body.as_int(arguments[index]);
+        let mut results = Registers::new();
+        match intrinsic {
+            Intrinsic::MemoryCopy | Intrinsic::MemoryMove | Intrinsic::MemorySet => {
+                return Ok(self.memory_intrinsic(intrinsic, &arguments, call, rest));
+            }
+            Intrinsic::Operation(opcode) | Intrinsic::WithOverflow(opcode) => {
+                let row = &ROWS[opcode.index()];
+                let inputs = row.operands.len() - usize::from(row.defs);
+                let inputs: Registers = arguments[..inputs].iter().map(|&value| self.reg(value)).collect();
+                let types: &[Llt] =
+                    if row.defs == 2 { &[self.builder.ty(inputs[0]), Llt::S1] } else { &[ty][..row.defs.into()] };
+                results.extend(types.iter().map(|&ty| self.builder.function.new_vreg(ty)));
+                let operands = results.iter().map(|&reg| def(reg)).chain(inputs.iter().map(|&reg| reg.into()));
+                self.builder.emit(opcode, &operands.collect::<SmallVec<[Operand; 4]>>());
+            }
+            Intrinsic::Identity => results.push(self.reg(arguments[0])),
+            Intrinsic::Constant(value) => results.push(self.builder.constant(ty, value.into())),
+            Intrinsic::ObjectSize => results.push(self.builder.constant(ty, if number(1) == Some(0) { -1 } else { 0 })),
+            Intrinsic::MultiplyAdd => {
+                let [a, b, c] = [0, 1, 2].map(|index| self.reg(arguments[index]));
+                results.push(if crate::legalize::is_legal(self.target, G_FMA, ty.bits()) {
+                    self.builder.ternary(G_FMA, ty, a, b, c)
+                } else {
+                    let product = self.builder.binary(G_FMUL, a, b);
+                    self.builder.binary(G_FADD, product, c)
+                });
+            }
+            Intrinsic::IsFloatClass => {
+                let (classes, value) = (number(1).unwrap_or(0), self.reg(arguments[0]));
+                results.push(self.is_float_class(value, classes));
+            }
+            Intrinsic::LoadRelative => {
+                let [table, offset] = [0, 1].map(|index| self.reg(arguments[index]));
+                let (builder, size_type) = (&mut self.builder, Llt::scalar(ty.bits()));
+                let offset = builder.resize(G_SEXT, size_type, offset);
+                let entry = builder.binary(G_PTR_ADD, table, offset);
+                let distance = builder.load(Llt::S32, entry, Mem::new(4, Align::of(4)));
+                let distance = builder.resize(G_SEXT, size_type, distance);
+                results.push(builder.binary(G_PTR_ADD, table, distance));
+            }
+            Intrinsic::VaStart => {
+                let Some(fields) = self.entry.variadic.clone() else {
+                    fail!(inst.loc, "this function is not variadic")
+                };
+                let (list, mut offset) = (self.reg(arguments[0]), 0);
+                for field in fields {
+                    let (address, bytes) = (self.builder.offset(list, offset), self.builder.ty(field).bytes());
+                    self.builder.store(field, address, Mem::new(bytes, Align::of(bytes.into())));
+                    offset += i64::from(bytes);
+                }
+            }
+            Intrinsic::VaCopy => {
+                let [to, from] = [0, 1].map(|index| self.reg(arguments[index]));
+                self.copy_memory(
+                    to,
+                    from,
+                    self.target.va_list_bytes(),
+                    Align::of(self.builder.size_type().bytes().into()),
+                );
+            }
+            Intrinsic::FrameAddress | Intrinsic::ReturnAddress => match number(0) {
+                Some(depth @ 0..=MAX_FRAME_DEPTH) => results.push(self.walk_frames(intrinsic, depth)),
+                _ => refuse!(inst.loc, "looking more than {MAX_FRAME_DEPTH} frames up"),
+            },
+            Intrinsic::Hint | Intrinsic::Unknown => unreachable!("the reader refuses an unknown intrinsic"),
+        }
+        if let Some(result) = inst.result {
+            self.define(result, &results);
+        }
+        Ok(Outcome::Continues)
+    }
+
+    fn memory_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        arguments: &[Value],
+        call: &Call,
+        rest: &[llvm::Inst],
+    ) -> Outcome {
+        let [to, mut source] = [0, 1].map(|index| self.reg(arguments[index]));
+        let is_volatile = self.body.as_int(arguments[3]) != Some(0);
+        let bytes =
+            self.body.as_int(arguments[2]).filter(|&bytes| bytes >= 0 && !is_volatile).map(|bytes| bytes as u64);
+        let inlined = bytes.is_some_and(|bytes| match (intrinsic, self.builder.as_constant(source)) {
+            (Intrinsic::MemorySet, byte) => {
+                byte.is_some_and(|byte| self.fill_inline(to, byte as u8, bytes, Align::BYTE))
+            }
+            _ => self.copy_inline(to, source, bytes, Align::BYTE),
+        });
+        if inlined {
+            return Outcome::Continues;
+        }
+        let name = match intrinsic {
+            Intrinsic::MemoryCopy => "memcpy",
+            Intrinsic::MemoryMove => "memmove",
+            _ => {
+                source = self.builder.resize(G_ANYEXT, Llt::S32, source);
+                "memset"
+            }
+        };
+        let bytes = self.reg(arguments[2]);
+        let bytes = self.builder.resize(G_ZEXT, self.builder.size_type(), bytes);
+        self.call_for_intrinsic(name, &[to, source, bytes], call, rest)
+    }
+
+    fn walk_frames(&mut self, intrinsic: Intrinsic, depth: i64) -> VReg {
+        if let Some(own) = self.entry.return_address.filter(|_| intrinsic == Intrinsic::ReturnAddress && depth == 0) {
+            return own;
+        }
+        let (ty, builder) = (self.builder.pointer_type(), &mut self.builder);
+        let mem = Mem::new(ty.bytes(), Align::of(ty.bytes().into()));
+        builder.function.frame.address_taken = true;
+        let own = builder.unary(COPY, ty, builder.function.isa.frame_pointer);
+        let frame = (0..depth).fold(own, |frame, _| builder.load(ty, frame, mem));
+        if intrinsic == Intrinsic::FrameAddress {
+            return frame;
+        }
+        let place = builder.offset(frame, self.target.return_address().1);
+        builder.load(ty, place, mem)
+    }
+
+    /// Without its sign, a float's class is a range of its bits read as an integer.
+    fn is_float_class(&mut self, value: VReg, classes: i64) -> VReg {
+        let (ty, builder) = (self.builder.ty(value), &mut self.builder);
+        let (sign, fraction) = (ty.bits() - 1, FloatKind::of_bits(ty.bits()).fields().1);
+        let (all_but_sign, one) = (builder.bit_range(ty, 0, sign), builder.constant(ty, 1));
+        let magnitude = builder.binary(G_AND, value, all_but_sign);
+        let (least_normal, infinity) =
+            (builder.bit_range(ty, fraction, fraction + 1), builder.bit_range(ty, fraction, sign));
+        let (least_nan, quiet_nan) = (builder.binary(G_OR, infinity, one), builder.bit_range(ty, fraction - 1, sign));
+        let is_negative = builder.compare_with(Predicate::SLT, value, 0);
+        // From zero upwards: where each class starts, and its bit in `classes` when negative and when positive.
+        let starts = [
+            (None, 5, 6),
+            (Some(one), 4, 7),
+            (Some(least_normal), 3, 8),
+            (Some(infinity), 2, 9),
+            (Some(least_nan), 0, 0),
+            (Some(quiet_nan), 1, 1),
+        ];
+        let mut result = builder.constant(Llt::S1, 0);
+        for (start, if_negative, if_positive) in starts {
+            let [if_negative, if_positive] =
+                [if_negative, if_positive].map(|bit| builder.constant(Llt::S1, classes >> bit));
+            let wanted = if if_negative == if_positive {
+                if_positive
+            } else {
+                builder.select(is_negative, if_negative, if_positive)
+            };
+            result = start.filter(|_| wanted != result).map_or(wanted, |start| {
+                let reaches = builder.compare(Predicate::UGE, magnitude, start);
+                builder.select(reaches, wanted, result)
+            });
+        }
+        result
+    }
+}

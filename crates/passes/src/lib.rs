@@ -1,0 +1,24 @@
+//! Machine passes that know no target. What they need of one comes from its `Isa` and its [`FrameLowering`].
+//!
+//! | Pass | What it does |
+//! |---|---|
+//! | [`Hoisting`] | Moves constants and addresses out of loops, and shares them. |
+//! | [`FrameInsertion`] | Lays out the frame, and writes the prologue and the epilogues. |
+//! | [`PseudoExpansion`] | Replaces copies and pseudo-instructions with real ones. |
+//! | [`BlockPlacement`] | Orders the blocks, and duplicates short tails. |
+//! | [`BranchRelaxation`] | Brings every branch within its range. |
+
+mod branches;
+mod frame;
+mod hoist;
+mod placement;
+mod pseudos;
+mod relax;
+mod target;
+
+pub use frame::FrameInsertion;
+pub use hoist::Hoisting;
+pub use placement::{BlockPlacement, TailDuplication};
+pub use pseudos::PseudoExpansion;
+pub use relax::{BranchRelaxation, CodeLayout};
+pub use target::{FrameLowering, FramePlan, FrameShape};

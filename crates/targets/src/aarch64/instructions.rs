@@ -1,0 +1,108 @@
+//! The instruction table as the build script compiles it, and the facts about instructions that are not in their rows.
+
+use minillc_ir::isa::{CopyForm, Encoding, Field, OperandKind, Row, Traits};
+use minillc_ir::mir::{Function, Inst, Opcode, Operand, generic};
+use minillc_ir::put;
+use minillc_ir::text::{Hex, Show};
+
+use super::immediates::{cc, logical_mask, small_float_value};
+use super::object::fixup;
+use super::registers::{class, reg};
+
+#[expect(dead_code, reason = "some rows serve only MIR input")]
+pub mod op {
+    use minillc_ir::mir::Opcode;
+    include!(concat!(env!("OUT_DIR"), "/aarch64_opcodes.rs"));
+}
+
+pub use rows::ROWS;
+
+#[expect(unused_variables, unused_braces, unused_parens, reason = "generated")]
+#[allow(clippy::all)]
+mod rows {
+    use super::*;
+    include!(concat!(env!("OUT_DIR"), "/aarch64_rows.rs"));
+}
+
+// What the table's assembly column calls.
+
+fn cond(code: i64) -> &'static str {
+    cc::NAMES[code as usize & 15]
+}
+
+/// A shift of a register: its kind times 64, plus its amount.
+fn shift(shift: i64) -> impl Show {
+    (shift != 0).then(|| ([", lsl #", ", lsr #", ", asr #", ", ror #"][shift as usize >> 6 & 3], shift & 63))
+}
+
+/// An extension of a register: its kind times 8, plus a left shift.
+fn extend(extension: i64) -> impl Show {
+    let name =
+        [", uxtb", ", uxth", ", uxtw", ", uxtx", ", sxtb", ", sxth", ", sxtw", ", sxtx"][extension as usize >> 3 & 7];
+    (name, (extension & 7 != 0).then_some((" #", extension & 7)))
+}
+
+/// How a load or a store extends and scales its index register.
+fn index(is_wide: bool, signed: i64, scaled: i64, log2_size: i64) -> impl Show {
+    let name = [[", uxtw", ", sxtw"], [if scaled == 0 { "" } else { ", lsl" }, ", sxtx"]][usize::from(is_wide)]
+        [signed as usize & 1];
+    (name, (scaled != 0).then_some((" #", log2_size)))
+}
+
+fn differ(a: &Operand, b: &Operand) -> bool {
+    !a.same_value(b)
+}
+
+fn mask(encoded: i64, bits: i64) -> Hex {
+    Hex(logical_mask(encoded, bits).unwrap_or(0))
+}
+
+fn float(encoded: i64) -> String {
+    format!("{:?}", small_float_value(encoded))
+}
+
+/// Each bit stands for a byte.
+fn byte_mask(encoded: i64) -> Hex {
+    Hex((0..8).fold(0, |mask, byte| mask | ((encoded as u64 >> byte & 1) * 0xff) << (8 * byte)))
+}
+
+pub fn invert_branch(function: &mut Function, branch: Inst) {
+    use op::*;
+    let opcode = function[branch].opcode;
+    let pairs = [(CBZW, CBNZW), (CBZX, CBNZX), (TBZW, TBNZW), (TBZX, TBNZX)];
+    match pairs.iter().find(|pair| pair.0 == opcode || pair.1 == opcode) {
+        Some(&(zero, nonzero)) => function[branch].opcode = if opcode == zero { nonzero } else { zero },
+        None => function.operands_mut(branch)[0] = Operand::Imm(function.operands(branch)[0].imm() ^ 1),
+    }
+}
+
+/// The forms of one load or store. The table lists them in this order, for each kind of access.
+#[derive(Clone, Copy)]
+pub struct AccessForms {
+    pub scaled: Opcode,
+    pub unscaled: Opcode,
+    pub bytes: i64,
+}
+
+const FORMS: u16 = 6;
+
+impl AccessForms {
+    /// The forms of the load or store of one register that `opcode` is one of.
+    pub fn of(opcode: Opcode) -> Option<Self> {
+        let last = op::STRQroW.0;
+        let first =
+            (op::LDRBBui.0..=last).contains(&opcode.0).then(|| opcode.0 - (opcode.0 - op::LDRBBui.0) % FORMS)?;
+        let fixed = ROWS[first as usize].encoding.fixed;
+        let is_vector = fixed >> 26 & 1 == 1 && fixed >> 23 & 1 == 1;
+        let [scaled, unscaled] = [0, 1].map(|form| Opcode(first + form));
+        Some(Self { scaled, unscaled, bytes: if is_vector { 16 } else { 1 << (fixed >> 30) } })
+    }
+
+    /// The form that takes `offset`, and its operand.
+    pub fn with_offset(self, offset: i64) -> Option<(Opcode, i64)> {
+        if offset % self.bytes == 0 && (0..4096).contains(&(offset / self.bytes)) {
+            return Some((self.scaled, offset / self.bytes));
+        }
+        (-256..256).contains(&offset).then_some((self.unscaled, offset))
+    }
+}

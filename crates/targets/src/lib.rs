@@ -1,0 +1,83 @@
+//! The processors that minillc compiles for.
+//!
+//! A target is a folder with its registers, its instruction table (`table/`), its selection rules (`rules/`), its
+//! calling convention, its frames, and what object files need to know of it. The build script compiles the table and
+//! the rules. Everything else in minillc sees a target only through [`Target`] and the traits that it includes.
+
+#![expect(non_upper_case_globals, reason = "opcodes and classes are spelled as LLVM spells them")]
+
+mod aarch64;
+
+use minillc_ir::isa::{Fixup, Isa, PhysReg};
+use minillc_ir::llvm::{Attributes, DataLayout, Module};
+use minillc_ir::mir::{Function, Inst, Modifier};
+use minillc_ir::pass::Pass;
+use minillc_isel::Lowering;
+use minillc_passes::FrameLowering;
+
+/// Every target.
+pub const TARGETS: [&dyn Target; 1] = [&aarch64::AArch64];
+
+pub trait Target: Lowering + FrameLowering {
+    /// The names by which `-march` and the first part of a triple choose it. The first is its own.
+    fn names(&self) -> &'static [&'static str];
+
+    /// Refuses a system or an environment, from the rest of a triple, whose ABI it does not follow.
+    fn check_system(&self, system: &[&str]) -> Result<(), String>;
+
+    /// Refuses a processor that lacks something which its code takes for granted.
+    fn check_features(&self, attributes: &Attributes<'_>) -> Result<(), String>;
+
+    fn isa(&self) -> &'static Isa;
+
+    fn data_layout(&self) -> DataLayout;
+
+    /// The passes of its own that finish a function once the blocks are placed.
+    fn finishing_passes(&self) -> &'static [TargetPass];
+
+    fn object_format(&self) -> &'static ObjectFormat;
+
+    /// What an instruction of a prologue or an epilogue does to the frame.
+    fn unwind_steps(&self, function: &Function, inst: Inst, step: &mut dyn FnMut(UnwindStep));
+}
+
+pub struct TargetPass {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub new: fn() -> Box<dyn Pass>,
+}
+
+/// What assembly and ELF objects need to know of a target.
+pub struct ObjectFormat {
+    pub elf_machine: u16,
+    /// The relocation for an instruction's address operand.
+    pub relocation: fn(Fixup, Modifier) -> Option<u32>,
+    /// The relocation for an address of so many bytes in data; relative to its own place, or not.
+    pub data_relocation: fn(u8, bool) -> Option<u32>,
+    /// What assembly writes before an address, for each modifier.
+    pub modifier_prefixes: &'static [&'static str],
+    pub immediate_prefix: &'static str,
+    /// An instruction that does nothing, to pad with. Its length is the alignment of all code.
+    pub nop: &'static [u8],
+    /// The local symbol that marks the start of code in a section.
+    pub code_marker: Option<&'static str>,
+    pub return_address: PhysReg,
+    /// The type and the value of a GNU property that tells the linker what all of a module's code supports.
+    pub property: fn(&Module<'_>) -> Option<(u32, u32)>,
+}
+
+/// One change to a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnwindStep {
+    /// `to = from + offset`, where each is the stack pointer or the frame pointer.
+    Move {
+        to: PhysReg,
+        from: PhysReg,
+        offset: i64,
+    },
+    /// The caller's value of a register is now at an offset from the stack pointer.
+    Save(PhysReg, i64),
+    Restore(PhysReg),
+    /// The return address is signed, or no longer is.
+    ToggleSigned,
+}
