@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use minillc_ir::llvm::{Attributes, Module, Outline};
+use minillc_ir::mir::read::File;
 use minillc_ir::pass::{CodeOptions, RelocationModel};
 use minillc_ir::{Error, Loc};
 use minillc_targets::{TARGETS, Target};
@@ -12,7 +13,7 @@ use crate::emit::{self, Emitted, Format};
 use crate::failure::catch_panic;
 use crate::manager::{Job, Plan, Worker};
 use crate::report::{READ_MODULE, WRITE_OUTPUT};
-use crate::{Diagnostic, Failure, FileType, Options, Pipeline, Relocation, Report, triple};
+use crate::{Diagnostic, Failure, FileType, Language, Options, Pipeline, Relocation, Report, triple};
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// A thread takes about as long to start as this much text takes to compile.
@@ -35,7 +36,7 @@ pub fn compile(text: &[u8], options: &Options) -> Result<Output, Failure> {
 
 /// The pipeline that [`compile`] would run. `text` is read only for its target triple.
 pub fn pipeline_for(text: &[u8], options: &Options) -> Result<Pipeline, Failure> {
-    let outline = outline(text)?;
+    let (outline, _) = outline(text, options)?;
     Pipeline::new(choose_target(&outline, text, options)?, options)
 }
 
@@ -50,9 +51,13 @@ fn located(text: &[u8]) -> impl Fn(Error) -> Failure {
     |error| Failure::Input(Diagnostic::new(text, &error))
 }
 
-fn outline(text: &[u8]) -> Result<Outline<'_>, Failure> {
+fn outline<'a>(text: &'a [u8], options: &Options) -> Result<(Outline<'a>, Option<File<'a>>), Failure> {
     let start = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-    Outline::new(text, Loc(start as u32)).map_err(located(text))
+    let outlined = match options.language {
+        Language::Ir => Outline::new(text, Loc(start as u32)).map(|outline| (outline, None)),
+        Language::Mir => File::split(text, Loc(start as u32)).and_then(|file| Ok((file.outline()?, Some(file)))),
+    };
+    outlined.map_err(located(text))
 }
 
 fn choose_target(outline: &Outline<'_>, text: &[u8], options: &Options) -> Result<&'static dyn Target, Failure> {
@@ -89,19 +94,46 @@ fn run(
     stage: &mut &'static str,
 ) -> Result<(Vec<u8>, Report), Failure> {
     let start = Instant::now();
-    let outline = outline(text)?;
+    let (outline, mir) = outline(text, options)?;
     let target = choose_target(&outline, text, options)?;
     let pipeline = Pipeline::new(target, options)?;
-    let module = outline.into_module(target.data_layout()).map_err(located(text))?;
+    let mut module = outline.into_module(target.data_layout()).map_err(located(text))?;
+    let jobs: Vec<_> = match &mir {
+        None => module
+            .functions()
+            .zip(0..)
+            .map(|((symbol, length), index)| Job { index, symbol, length, document: None })
+            .collect(),
+        Some(file) => {
+            let functions = file.functions(&mut module).map_err(located(text))?.into_iter().zip(0..);
+            functions
+                .map(|((symbol, document), index)| Job {
+                    index,
+                    symbol,
+                    length: document.length,
+                    document: Some(document),
+                })
+                .collect()
+        }
+    };
     let format = match options.file_type {
         _ if pipeline.gives_mir() => Format::Mir,
         FileType::Assembly => Format::Assembly,
         FileType::Object | FileType::Null => Format::Object,
     };
     let code = CodeOptions { level: options.level, relocation: relocation_model(&module, options.relocation) };
-    let plan = Plan { target, module: &module, pipeline: &pipeline, options, code, format, start };
-    let jobs: Vec<_> =
-        module.functions().zip(0..).map(|((symbol, length), index)| Job { index, symbol, length }).collect();
+    if format != Format::Mir && jobs.len() < module.functions().count() {
+        let (missing, _) = module
+            .functions()
+            .find(|function| jobs.iter().all(|job| job.symbol != function.0))
+            .expect("a function without a job");
+        return Err(located(text)(Error::new(
+            module.symbols[missing].loc,
+            "the file has no machine code for this function",
+        )));
+    }
+    let plan =
+        Plan { text, mir: mir.as_ref(), target, module: &module, pipeline: &pipeline, options, code, format, start };
     let mut report = Report::new(&pipeline, options.time_passes);
     if options.time_passes {
         report.function_names = jobs.iter().map(|job| module.name(job.symbol).into()).collect();
@@ -120,11 +152,11 @@ fn run(
 /// Each thread takes the longest function that is left. The results, and the first failure, go by the input's order.
 fn compile_functions(
     plan: &Plan<'_>,
-    mut jobs: Vec<Job>,
+    mut jobs: Vec<Job<'_>>,
     report: &mut Report,
     log: &mut Vec<u8>,
 ) -> Result<Vec<Emitted>, Failure> {
-    let worth_starting = jobs.len().min(plan.module.text.len() / BYTES_PER_THREAD);
+    let worth_starting = jobs.len().min(plan.text.len() / BYTES_PER_THREAD);
     let wanted = || plan.options.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
     let threads = if worth_starting > 1 { worth_starting.min(wanted()) } else { 1 };
     if threads > 1 {

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use minillc_ir::llvm::{Body, BodyReader, Module, Symbol};
 use minillc_ir::mir::print::Printer;
+use minillc_ir::mir::read::{Document, File, MirReader};
 use minillc_ir::mir::{Analyses, Function, Properties, verify};
 use minillc_ir::pass::{CodeOptions, Context, Pass};
 use minillc_ir::{Error, put};
@@ -17,6 +18,8 @@ use crate::{Diagnostic, Failure, Options, Pipeline, Report};
 
 /// What all threads share.
 pub struct Plan<'a> {
+    pub text: &'a [u8],
+    pub mir: Option<&'a File<'a>>,
     pub target: &'static dyn Target,
     pub module: &'a Module<'a>,
     pub pipeline: &'a Pipeline,
@@ -26,12 +29,13 @@ pub struct Plan<'a> {
     pub start: Instant,
 }
 
-pub struct Job {
+pub struct Job<'a> {
     /// The function's position among those of the input.
     pub index: usize,
     pub symbol: Symbol,
     /// Of its text.
     pub length: u32,
+    pub document: Option<&'a Document>,
 }
 
 /// One thread's passes and buffers.
@@ -39,6 +43,7 @@ pub struct Worker<'a> {
     plan: &'a Plan<'a>,
     passes: Vec<Box<dyn Pass>>,
     reader: BodyReader<'a>,
+    mir_reader: Option<MirReader>,
     body: Body,
     function: Function,
     analyses: Analyses,
@@ -71,6 +76,7 @@ impl<'a> Worker<'a> {
             clock: Instant::now(),
             passes: plan.pipeline.steps().iter().map(|step| step.instantiate(plan.target)).collect(),
             reader: BodyReader::default(),
+            mir_reader: plan.mir.map(|_| MirReader::new(plan.target.isa())),
             body: Body::default(),
             function: Function::new(plan.target.isa()),
             analyses: Analyses::default(),
@@ -87,7 +93,7 @@ impl<'a> Worker<'a> {
     }
 
     /// Takes a function from text to output. Also returns what it logged.
-    pub fn compile(&mut self, job: &Job) -> (Result<Emitted, Failure>, Vec<u8>) {
+    pub fn compile(&mut self, job: &Job<'_>) -> (Result<Emitted, Failure>, Vec<u8>) {
         let module = self.plan.module;
         let _span = tracing::debug_span!("function", name = %module.name(job.symbol)).entered();
         let result = catch_panic(|| self.run(job));
@@ -98,20 +104,26 @@ impl<'a> Worker<'a> {
         };
         let result = result.map_err(internal).and_then(|result| {
             result.map_err(|stop| match stop {
-                Stop::Input(error) => Failure::Input(Diagnostic::new(module.text, &error)),
+                Stop::Input(error) => Failure::Input(Diagnostic::new(self.plan.text, &error)),
                 Stop::Broken(error) => internal(error.to_string()),
             })
         });
         (result, std::mem::take(&mut self.log))
     }
 
-    fn run(&mut self, job: &Job) -> Result<Emitted, Stop> {
+    fn run(&mut self, job: &Job<'_>) -> Result<Emitted, Stop> {
         let plan = self.plan;
         let data = &plan.module.symbols[job.symbol];
         self.stage = READ_FUNCTION;
         plan.target.check_features(&data.attributes).map_err(|what| Error::unsupported(data.loc, what))?;
         self.function.reset(job.symbol);
-        self.reader.read(plan.module, job.symbol, &mut self.body)?;
+        match (&self.mir_reader, plan.mir.zip(job.document)) {
+            (Some(reader), Some((file, document))) => {
+                reader.read(file, document, plan.module, &mut self.function, plan.pipeline.assumes())?;
+                verify::verify(&self.function, plan.module, &mut self.analyses)?;
+            }
+            _ => self.reader.read(plan.module, job.symbol, &mut self.body)?,
+        }
         self.finish_stage(self.report.row(READ_FUNCTION), job, 0);
 
         let optional = plan.pipeline.steps().iter().filter(|step| step.info.optional).count();
@@ -136,7 +148,9 @@ impl<'a> Worker<'a> {
                     continue;
                 }
             }
-            self.run_pass(index, step, job)?;
+            if !(plan.pipeline.resumes() && step.info.is_behind(self.function.properties)) {
+                self.run_pass(index, step, job)?;
+            }
         }
 
         self.stage = EMIT;
@@ -145,7 +159,7 @@ impl<'a> Worker<'a> {
         Ok(emitted)
     }
 
-    fn run_pass(&mut self, index: usize, step: &'a Step, job: &Job) -> Result<(), Stop> {
+    fn run_pass(&mut self, index: usize, step: &'a Step, job: &Job<'_>) -> Result<(), Stop> {
         let (plan, printing, size) = (self.plan, &self.plan.options.printing, self.size());
         let _span = tracing::debug_span!("pass", name = step.label).entered();
         self.stage = &step.label;
@@ -153,6 +167,13 @@ impl<'a> Worker<'a> {
             return Err(Error::new(
                 plan.module.symbols[job.symbol].loc,
                 format_args!("this function is not ready: {reason}"),
+            )
+            .into());
+        }
+        if let Some(loc) = self.function.kept.opaque_value {
+            return Err(Error::unsupported(
+                loc,
+                "running a pass on a register class or a sub-register that the target does not describe",
             )
             .into());
         }
@@ -206,7 +227,7 @@ impl<'a> Worker<'a> {
 
     /// Charges all the time since the last stage ended to this one, so that the rows leave none out.
     #[inline]
-    fn finish_stage(&mut self, row: usize, job: &Job, size_before: usize) {
+    fn finish_stage(&mut self, row: usize, job: &Job<'_>, size_before: usize) {
         if self.plan.options.time_passes {
             let began = std::mem::replace(&mut self.clock, Instant::now());
             let span = began - self.plan.start..self.clock - self.plan.start;

@@ -56,6 +56,6 @@ pub trait Lowering: Sync {
 
     fn va_list_bytes(&self) -> u64;
 
-    /// The register in which a function finds its return address, and where a frame record keeps that.
-    fn return_address(&self) -> (PhysReg, i64);
+    /// Where in a frame record the return address is.
+    fn return_address_offset(&self) -> i64;
 }

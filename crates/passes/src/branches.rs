@@ -19,6 +19,12 @@ pub fn conditional(function: &Function, inst: Option<Inst>) -> Option<(Inst, Blo
     Some((branch, function.branch_target(branch)?))
 }
 
+/// Whether a block's only terminator is an unconditional branch.
+pub fn only_jumps(function: &Function, block: Block) -> bool {
+    final_jump(function, block)
+        .is_some_and(|(jump, _)| function.prev(jump).is_none_or(|prev| !function.is(prev, Traits::TERMINATOR)))
+}
+
 /// Drops each jump to the next block, turning a condition around where that makes one.
 /// Where a jump has to stay, it gets the less likely way.
 pub fn straighten(function: &mut Function) {

@@ -1,7 +1,7 @@
 //! `prologepilog`: lays out the frame, writes the prologue and the epilogues, and turns slots into addresses.
 
 use minillc_ir::isa::{PhysReg, Traits, UnitSet};
-use minillc_ir::mir::{Access, At, Function, Inst, InstFlags, Liveness, Operand, Properties, Slot, SlotKind, Walk};
+use minillc_ir::mir::{At, Function, Inst, InstFlags, Liveness, Operand, Properties, Slot, SlotKind, Walk};
 use minillc_ir::pass::{Context, Pass};
 use minillc_ir::{Align, Block, IdVec, Result, fail, refuse};
 
@@ -49,7 +49,7 @@ impl Pass for FrameInsertion {
         function.loc = loc;
         self.insert_code(function, &shape, &plan);
         function.properties |= Properties::FRAME_LAID_OUT;
-        if plan.is_far || !function.frame.save_points.is_empty() {
+        if plan.is_far {
             self.liveness.recompute(function, &context.analyses.flow(function).cfg);
         }
         self.resolve_slots(function, &shape, &plan)?;
@@ -68,12 +68,7 @@ impl FrameInsertion {
         for inst in function.layout.iter().flat_map(|&block| function.insts(block)) {
             let mut is_known = true;
             has_calls |= function.row(inst).traits & (Traits::CALL | Traits::RETURN) == Traits::CALL;
-            function.accesses(inst, |access| match access {
-                Access::Write(units) => changed.insert(units),
-                Access::Preserve(preserved) => changed |= UnitSet::ALL - *preserved,
-                Access::Unknown => changed = UnitSet::ALL,
-                Access::Read(_) => {}
-            });
+            function.accumulate(inst, &mut UnitSet::default(), &mut changed);
             for operand in function.operands(inst) {
                 if let Operand::Slot(slot) = *operand {
                     is_known = function[inst].opcode != minillc_ir::mir::generic::UNKNOWN;
@@ -170,7 +165,7 @@ impl FrameInsertion {
             if plan.is_far {
                 let block = function[inst].block();
                 if current.replace(block) != Some(block) {
-                    (live, walk) = (function.live_out(block), function.walk_back(block));
+                    (live, walk) = (function.listed_live_out(block), function.walk_back(block));
                 }
                 while let Some(later) = walk.prev(function) {
                     function.step_back(later, &mut live);

@@ -3,22 +3,31 @@
 //! | Pass | What it does |
 //! |---|---|
 //! | [`Hoisting`] | Moves constants and addresses out of loops, and shares them. |
+//! | [`CopyPropagation`] | Forwards copies to their uses, and deletes those left dead. |
+//! | [`CopySinking`] | Sinks a copy into the one successor that needs it. |
+//! | [`ShrinkWrapping`] | Chooses the paths on which the frame is built. |
 //! | [`FrameInsertion`] | Lays out the frame, and writes the prologue and the epilogues. |
 //! | [`PseudoExpansion`] | Replaces copies and pseudo-instructions with real ones. |
 //! | [`BlockPlacement`] | Orders the blocks, and duplicates short tails. |
 //! | [`BranchRelaxation`] | Brings every branch within its range. |
 
 mod branches;
+mod copy_propagation;
 mod frame;
 mod hoist;
 mod placement;
 mod pseudos;
 mod relax;
+mod shrink_wrap;
+mod sink;
 mod target;
 
+pub use copy_propagation::CopyPropagation;
 pub use frame::FrameInsertion;
 pub use hoist::Hoisting;
 pub use placement::{BlockPlacement, TailDuplication};
 pub use pseudos::PseudoExpansion;
 pub use relax::{BranchRelaxation, CodeLayout};
+pub use shrink_wrap::ShrinkWrapping;
+pub use sink::CopySinking;
 pub use target::{FrameLowering, FramePlan, FrameShape};

@@ -13,7 +13,7 @@ use minillc_ir::mir::{At, Flow, Function, Inst, Properties};
 use minillc_ir::pass::{Context, Pass};
 use minillc_ir::{Block, Id, IdVec, Result};
 
-use crate::branches::{final_jump, straighten};
+use crate::branches::{final_jump, only_jumps, straighten};
 
 /// What falling through is worth on a conditional edge, beside an unconditional one of the same frequency.
 const CONDITIONAL_WEIGHT: f32 = 0.3;
@@ -203,7 +203,7 @@ impl BlockPlacement {
             if too_long
                 || function.insts(tail).any(is_unknown)
                 || (is_frame_point && !function.properties.contains(Properties::FRAME_LAID_OUT))
-                || function.prev(jump).is_some_and(|it| function.is(it, Traits::TERMINATOR))
+                || !only_jumps(function, block)
             {
                 continue;
             }

@@ -7,7 +7,7 @@ use minillc_ir::pass::Stats;
 use minillc_ir::{Block, Id};
 
 use crate::assign::Assigner;
-use crate::model::{EdgeMove, End, Home, Model, Occurrence, Role, Segment};
+use crate::model::{Call, EdgeMove, End, Home, Model, Occurrence, Role, Segment};
 use crate::moves::{Location, ParallelMove, emit};
 use crate::spill::{SavedAroundCalls, Spills};
 
@@ -214,13 +214,20 @@ fn save_around_calls(model: &mut Model, function: &mut Function, saved: SavedAro
     {
         emit(function, function.after(def.inst), memory, reg);
     }
+    let mut positions: Vec<_> = model.occurrences_of(saved.web).map(|occurrence| occurrence.position).collect();
+    positions.sort_unstable();
+    // Between two calls with no use in between, it can stay in memory.
+    let stays = |a: &Call, b: &Call| {
+        let before = |position| positions.partition_point(|&it| it < position);
+        model.block_at(a.hole.start) == model.block_at(b.hole.start) && before(a.hole.start) == before(b.hole.start)
+    };
     for &segment in saved.segments.of(&model.segments) {
-        for call in &model.calls[model.calls_within(segment)] {
-            function.loc = function[call.first].loc;
+        for calls in model.calls[model.calls_within(segment)].chunk_by(stays) {
+            function.loc = function[calls[0].first].loc;
             if needs_stores && !saved.stores_at_def {
-                emit(function, At::Before(call.first), memory, reg);
+                emit(function, At::Before(calls[0].first), memory, reg);
             }
-            emit(function, function.after(call.last), reg, memory);
+            emit(function, function.after(calls[calls.len() - 1].last), reg, memory);
         }
     }
 }

@@ -61,7 +61,6 @@ pub struct ObjectFormat {
     pub nop: &'static [u8],
     /// The local symbol that marks the start of code in a section.
     pub code_marker: Option<&'static str>,
-    pub return_address: PhysReg,
     /// The type and the value of a GNU property that tells the linker what all of a module's code supports.
     pub property: fn(&Module<'_>) -> Option<(u32, u32)>,
 }

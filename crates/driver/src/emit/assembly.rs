@@ -148,6 +148,7 @@ impl AsmOperands for FunctionText<'_> {
                         put!(self.out, name);
                     }
                     Label::JumpTable(table) => self.local(".LJTI", table.index()).show(self.out),
+                    Label::Pool(entry) if self.function.pool[entry].is_empty() => self.failed = true,
                     Label::Pool(entry) => self.local(".LCPI", entry.index()).show(self.out),
                 }
                 put!(self.out, Addend(offset.into()));

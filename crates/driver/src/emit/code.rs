@@ -72,9 +72,8 @@ impl Encoder<'_> {
         let (referent, start) = match label {
             Label::Symbol(symbol) => (Referent::Symbol(symbol), 0),
             Label::External(name) => (Referent::External(name.index() as u32), 0),
-            Label::Pool(entry) => {
-                (Referent::Tables, *self.table_starts[..self.function.pool.len()].get(entry.index())?)
-            }
+            Label::Pool(entry) if self.function.pool[entry].is_empty() => return None,
+            Label::Pool(entry) => (Referent::Tables, self.table_starts[entry.index()]),
             Label::JumpTable(table) => (Referent::Tables, self.table_starts[self.function.pool.len() + table.index()]),
         };
         self.code.references.push(Reference {

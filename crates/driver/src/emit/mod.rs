@@ -110,10 +110,20 @@ pub fn module(plan: &Plan<'_>, functions: Vec<Emitted>) -> Result<Vec<u8>> {
         Format::Assembly => assembly::module(plan, &texts),
         Format::Object => object::module(plan, codes),
         Format::Mir => {
-            let mut out = b"--- |\n".to_vec();
-            let ir = plan.module.text.strip_prefix(crate::compile::BYTE_ORDER_MARK).unwrap_or(plan.module.text);
-            ir.split_inclusive(|&byte| byte == b'\n').for_each(|line| put!(&mut out, "  ", line));
-            put!(&mut out, "\n...\n");
+            let mut out = Vec::new();
+            if plan.mir.is_none_or(|file| file.ir.is_some()) {
+                let ir = plan.mir.and_then(|file| file.ir.clone()).map_or(plan.text, |range| &plan.text[range]);
+                let ir = ir.strip_prefix(crate::compile::BYTE_ORDER_MARK).unwrap_or(ir).trim_ascii();
+                put!(&mut out, "--- |");
+                for line in ir.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end) {
+                    put!(
+                        &mut out,
+                        "\n  ",
+                        if plan.mir.is_some() { line.strip_prefix(b"  ").unwrap_or(line) } else { line }
+                    );
+                }
+                put!(&mut out, "\n...\n");
+            }
             texts.iter().for_each(|text| out.extend_from_slice(text));
             Ok(out)
         }

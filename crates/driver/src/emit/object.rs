@@ -273,7 +273,7 @@ impl Frames {
                 address_size: (isa.pointer_bits / 8) as u8,
             };
             let mut common =
-                CommonInformationEntry::new(encoding, format.nop.len() as u8, -4, number(format.return_address));
+                CommonInformationEntry::new(encoding, format.nop.len() as u8, -4, number(isa.return_address));
             common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
             common.add_instruction(CallFrameInstruction::Cfa(number(isa.stack_pointer), 0));
             self.table.add_cie(common)

@@ -70,6 +70,10 @@ impl Step {
 pub struct Pipeline {
     steps: Vec<Step>,
     gives_mir: bool,
+    /// What must hold of a function before the first pass.
+    assumes: Properties,
+    /// Each function starts at the first pass that it has not been through.
+    resumes: bool,
 }
 
 /// The text of the standard pipeline.
@@ -83,9 +87,13 @@ fn standard(target: &dyn Target, level: OptLevel) -> String {
         ("instruction-select", OptLevel::O0),
         ("machinelicm", OptLevel::O1),
         ("regalloc", OptLevel::O0),
+        ("machine-cp", OptLevel::O1),
+        ("postra-machine-sink", OptLevel::O1),
+        ("shrink-wrap", OptLevel::O1),
         ("prologepilog", OptLevel::O0),
         ("postrapseudos", OptLevel::O0),
         ("block-placement", OptLevel::O1),
+        ("machine-cp<target-moves>", OptLevel::O3),
     ];
     let passes = passes.into_iter().chain(finishing).chain([("branch-relaxation", OptLevel::O0)]);
     passes.filter(|&(_, least)| level >= least).map(|(text, _)| text).collect::<Vec<_>>().join(",")
@@ -104,7 +112,12 @@ impl Pipeline {
         };
         let given = asked.run_only.as_ref().or(asked.text.as_ref());
         let steps = text::parse(given.unwrap_or(&standard(target, options.level)), named)?;
-        let mut pipeline = Self { steps, gives_mir: asked.run_only.is_some() || asked.stop.is_some() };
+        let mut pipeline = Self {
+            steps,
+            gives_mir: asked.run_only.is_some() || asked.stop.is_some(),
+            assumes: Properties::empty(),
+            resumes: false,
+        };
         for custom in asked.custom.iter().filter(|_| given.is_none()) {
             if let Some(place) = &custom.place {
                 let step =
@@ -148,15 +161,19 @@ impl Pipeline {
         if !is_mir && (start > 0 || asked.run_only.is_some()) {
             return Err(Failure::Usage("a pipeline can start in the middle only on MIR input".to_owned()));
         }
-        // MIR is already translated, and where no start is named, its functions say how far they have come.
-        let steps = steps
-            .into_iter()
-            .filter(|step| !is_mir || !step.info.gives.contains(Properties::TRANSLATED))
-            .collect::<Vec<_>>();
-        let before = (!is_mir || start > 0)
-            .then(|| skipped.iter().fold(Properties::empty(), |properties, step| step.info.apply(properties)));
-        order::check(&steps, before, pipeline.gives_mir).map_err(Failure::Usage)?;
-        Ok(Self { steps, ..pipeline })
+        let is_whole = !is_mir || given.is_none();
+        let before =
+            is_whole.then(|| skipped.iter().fold(Properties::empty(), |properties, step| step.info.apply(properties)));
+        let assumes = order::check(&steps, before, pipeline.gives_mir).map_err(Failure::Usage)?;
+        if is_mir && start == 0 && is_whole {
+            return Ok(Self {
+                steps,
+                assumes: Properties::LEGALIZED | Properties::BANKS_SELECTED | Properties::SELECTED,
+                resumes: true,
+                ..pipeline
+            });
+        }
+        Ok(Self { steps, assumes, ..pipeline })
     }
 
     fn label_and_configure(&mut self, asked: &PipelineOptions, level: OptLevel) {
@@ -189,6 +206,14 @@ impl Pipeline {
             Some(index) => Ok(index + usize::from(matches!(boundary, Boundary::After(_)))),
             None => Err(Failure::Usage(format!("the pipeline has no `{instance}`"))),
         }
+    }
+
+    pub(crate) fn assumes(&self) -> Properties {
+        self.assumes
+    }
+
+    pub(crate) fn resumes(&self) -> bool {
+        self.resumes
     }
 
     pub(crate) fn steps(&self) -> &[Step] {

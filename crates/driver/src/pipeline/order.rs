@@ -20,7 +20,8 @@ const FINISHED: Properties =
     Properties::FRAME_LAID_OUT.union(Properties::NO_PSEUDOS).union(Properties::BRANCHES_IN_RANGE);
 
 /// `before` is what holds at the start, if that is known. Unless the output is MIR, the steps must finish the code.
-pub(super) fn check(steps: &[Step], before: Option<Properties>, gives_mir: bool) -> Result<(), String> {
+/// Returns what they assume at the start.
+pub(super) fn check(steps: &[Step], before: Option<Properties>, gives_mir: bool) -> Result<Properties, String> {
     let graph = DiGraphMap::<&str, &str>::from_edges(ORDER);
     let constrained: Vec<_> =
         steps.iter().map(|step| step.info.name).filter(|name| graph.contains_node(name)).collect();
@@ -36,7 +37,8 @@ pub(super) fn check(steps: &[Step], before: Option<Properties>, gives_mir: bool)
     // Where the start is unknown, assume the best: whatever no step gives, and none is too late for.
     let given = steps.iter().fold(Properties::empty(), |all, step| all | step.info.gives);
     let needed = steps.iter().fold(Properties::empty(), |all, step| all | step.info.needs);
-    let mut properties = before.unwrap_or((needed | if gives_mir { Properties::empty() } else { FINISHED }) - given);
+    let assumed = before.unwrap_or((needed | if gives_mir { Properties::empty() } else { FINISHED }) - given);
+    let mut properties = assumed;
     for step in steps {
         if let Some(reason) = step.info.obstacle(properties) {
             return Err(reason);
@@ -51,6 +53,6 @@ pub(super) fn check(steps: &[Step], before: Option<Properties>, gives_mir: bool)
         Some((phrase, giver)) if before.is_some() || !gives_mir && giver != "regalloc" => Err(format!(
             "there can be no output until {phrase}, so `{giver}` must run, after any pass that undoes that"
         )),
-        _ => Ok(()),
+        _ => Ok(assumed),
     }
 }

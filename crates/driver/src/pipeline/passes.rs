@@ -97,6 +97,11 @@ impl PassInfo {
         (properties - self.takes) | self.gives
     }
 
+    /// Whether a function with these properties is past the stage at which the pass runs.
+    pub(crate) fn is_behind(&self, properties: P) -> bool {
+        properties.intersects(self.too_late) || (self.needs.contains(P::SSA) && properties.contains(P::NO_VREGS))
+    }
+
     /// Why the pass cannot run on a function with these properties, if it cannot.
     #[inline]
     pub(crate) fn obstacle(&self, properties: P) -> Option<String> {
@@ -130,14 +135,16 @@ fn shared() -> Vec<PassInfo> {
         PassInfo::of("irtranslator", "Turns IR into generic machine instructions", P::empty(), |target, _| {
             Translator::new(target)
         })
-        .giving(P::TRANSLATED | P::SSA),
+        .giving(P::TRANSLATED | P::SSA)
+        .before(P::TRANSLATED),
         PassInfo::of(
             "legalizer",
             "Rewrites operations into those that the target has",
             P::TRANSLATED | P::SSA,
             |target, _| Legalizer::new(target),
         )
-        .giving(P::LEGALIZED),
+        .giving(P::LEGALIZED)
+        .before(P::BANKS_SELECTED),
         PassInfo::of("combiner", "Merges extensions into loads", P::LEGALIZED | P::SSA, |_, _| Combiner)
             .before(P::BANKS_SELECTED),
         PassInfo::of(
@@ -165,6 +172,23 @@ fn shared() -> Vec<PassInfo> {
             ..PassInfo::of("regalloc", "Allocates registers", P::SELECTED | P::SSA, allocator).giving(P::NO_VREGS)
         }
         .with(&[("registers", "use only this many of each class, at least 4, to stress spilling")]),
+        PassInfo::of(
+            "machine-cp",
+            "Forwards copies to their uses, and deletes those left dead",
+            P::NO_VREGS,
+            |_, get| CopyPropagation::new(get("target-moves").is_some_and(|on| on != 0)),
+        )
+        .with(&[("target-moves", "1 to take the target's own moves for copies, as well as COPY")]),
+        PassInfo::of(
+            "postra-machine-sink",
+            "Sinks a copy into the one successor that needs it",
+            P::NO_VREGS,
+            |_, _| CopySinking::default(),
+        ),
+        PassInfo::of("shrink-wrap", "Chooses the paths on which the frame is built", P::NO_VREGS, |_, _| {
+            ShrinkWrapping::default()
+        })
+        .before(P::FRAME_LAID_OUT),
         PassInfo::of(
             "prologepilog",
             "Lays out the frame, and writes the prologue and epilogues",

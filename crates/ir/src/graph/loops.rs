@@ -18,6 +18,8 @@ pub struct LoopData {
     /// The loop's blocks are `order[start..end]`, with the header first.
     pub start: u32,
     pub end: u32,
+    /// It, or a loop within it, can be entered elsewhere than at its header.
+    pub has_side_entry: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -57,7 +59,7 @@ impl Loops {
 
     /// Walks back from the latches on the stack. An inner loop is absorbed whole and left through its header.
     fn collect_body(&mut self, cfg: &Cfg, header: Block) {
-        let this = self.loops.push(LoopData { header, parent: None, start: 0, end: 0 });
+        let this = self.loops.push(LoopData { header, parent: None, start: 0, end: 0, has_side_entry: false });
         self.outermost.push(this);
         self.places[header].innermost = Some(this);
         let mut size = 1;
@@ -68,13 +70,20 @@ impl Loops {
                     continue;
                 }
                 (self.outermost[inner], self.loops[inner].parent) = (this, Some(this));
+                self.loops[this].has_side_entry |= self.loops[inner].has_side_entry;
                 size += self.sizes[inner];
                 block = self.loops[inner].header;
             } else {
                 self.places[block].innermost = Some(this);
                 size += 1;
             }
-            self.stack.extend(cfg.preds(block).iter().filter(|&&pred| cfg.is_ancestor(header, pred)));
+            for &pred in cfg.preds(block) {
+                if cfg.is_ancestor(header, pred) {
+                    self.stack.push(pred)
+                } else {
+                    self.loops[this].has_side_entry = true
+                }
+            }
         }
         self.sizes.push(size);
     }

@@ -35,6 +35,8 @@ pub struct Isa {
     pub callee_saved_units: UnitSet,
     pub stack_pointer: PhysReg,
     pub frame_pointer: PhysReg,
+    /// Where a function finds the address to return to.
+    pub return_address: PhysReg,
     pub pointer_bits: u16,
     /// MIR's names for the modifiers of an address operand. Modifier 0 is "none".
     pub modifiers: &'static [&'static str],

@@ -152,6 +152,25 @@ impl<'a> Module<'a> {
         names.get(&Name::Text(Cow::Borrowed(name.as_ref()))).copied()
     }
 
+    /// The symbol of a block whose address is taken.
+    pub fn block_symbol(&self, function: Symbol, label: Name<'a>) -> Option<Symbol> {
+        self.block_addresses.get(&(function, label)).copied()
+    }
+
+    /// Declares a function that has machine code but no IR.
+    pub fn add_function(&mut self, name: Vec<u8>, loc: Loc) -> Symbol {
+        let definition = Definition::Function { signature: loc, length: 0 };
+        let symbol = self.symbols.push(SymbolData {
+            name: name.clone().into(),
+            loc,
+            definition,
+            is_function: true,
+            ..Default::default()
+        });
+        self.names.insert(Name::Text(name.into()), symbol);
+        symbol
+    }
+
     /// The value of an integer module flag such as `PIC Level`.
     pub fn flag(&self, name: &str) -> Option<i64> {
         self.flags.iter().find(|(known, _)| **known == *name.as_bytes()).map(|&(_, value)| value)

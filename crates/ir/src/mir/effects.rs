@@ -36,6 +36,7 @@ impl Function {
                     None if operand.reg.opaque_name().is_some() => visit(Access::Unknown),
                     _ => {}
                 },
+                Operand::OpaqueMask(_) => visit(Access::Unknown),
                 Operand::Mask(mask) => visit(Access::Preserve(isa.preserved(mask))),
                 _ => {}
             }
@@ -44,21 +45,32 @@ impl Function {
         row.writes.iter().for_each(|&reg| visit(Access::Write(isa.written_units(reg))));
     }
 
+    /// Adds the units that an instruction reads to one set, and those that it may change to another.
+    #[inline]
+    pub fn accumulate(&self, inst: Inst, read: &mut UnitSet, written: &mut UnitSet) {
+        self.accesses(inst, |access| match access {
+            Access::Read(units) => read.insert(units),
+            Access::Write(units) => written.insert(units),
+            Access::Preserve(preserved) => *written |= UnitSet::ALL - *preserved,
+            Access::Unknown => (*read, *written) = (UnitSet::ALL, UnitSet::ALL),
+        });
+    }
+
     /// The registers of a `COPY`, or with `target_moves` of any instruction whose row says that it is one.
     /// Implicit operands are the caller's to check.
     #[inline]
     pub fn as_copy(&self, inst: Inst, target_moves: bool) -> Option<CopyOperands> {
-        let operands = self.operands(inst);
         let src_index = if self[inst].opcode == generic::COPY {
             1
         } else {
-            let form = self.row(inst).copy.filter(|_| target_moves)?;
+            let (form, operands) = (target_moves.then(|| self.row(inst).copy.as_ref())??, self.operands(inst));
             let source = &operands[form.src[0] as usize];
             let mut fixed = form.fixed.iter().map(|(index, value)| (*index, value));
             let mut sources = form.src.iter().map(|&index| (index, source));
             let holds = |(index, value): (u8, &Operand)| operands[index as usize].same_value(value);
             (fixed.all(holds) && sources.all(holds)).then_some(form.src[0] as usize)?
         };
+        let operands = self.operands(inst);
         Some(CopyOperands { dst: operands[0].as_phys()?, src: operands[src_index].as_phys()?, src_index })
     }
 
@@ -90,15 +102,17 @@ impl Function {
             && matches!(self.operands(inst), [def, rest @ ..] if def.as_vreg().is_some() && rest.iter().all(is_fixed))
     }
 
-    /// Drops the `killed` flag from the operands that overlap `units`.
-    pub fn clear_kills(&mut self, inst: Inst, units: Units) {
-        let isa = self.isa;
+    /// Drops `killed` and `dead` from the operands that overlap `units`, and returns whether any was killed.
+    pub fn clear_kills(&mut self, inst: Inst, units: &UnitSet) -> bool {
+        let (isa, mut any) = (self.isa, false);
         for operand in self.operands_mut(inst) {
             if let Operand::Reg(operand) = operand
-                && operand.reg.phys().is_some_and(|reg| isa.units(reg).overlaps(units))
+                && operand.reg.phys().is_some_and(|reg| units.overlaps(isa.units(reg)))
             {
-                operand.flags.remove(RegFlags::KILL);
+                any |= operand.flags.contains(RegFlags::KILL);
+                operand.flags.remove(RegFlags::KILL | RegFlags::DEAD);
             }
         }
+        any
     }
 }

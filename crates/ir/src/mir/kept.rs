@@ -1,7 +1,7 @@
 //! The parts of a MIR file that no pass looks at, kept so that they can be written back unchanged.
 
-use super::{Inst, Slot};
-use crate::{Block, HashMap};
+use super::{Inst, Slot, VReg};
+use crate::{Block, HashMap, Loc};
 
 /// Empty for a function that came from IR.
 #[derive(Clone, Debug, Default)]
@@ -18,15 +18,32 @@ pub struct Kept {
     pub blocks: HashMap<Block, (String, Vec<String>)>,
     /// Live-in registers that the target does not describe.
     pub live_ins: HashMap<Block, Vec<String>>,
+    /// Classes that the target does not describe.
+    pub classes: HashMap<VReg, String>,
+    /// Where a virtual register is first used in a way that no pass understands.
+    pub opaque_value: Option<Loc>,
+    /// Some operand is marked `killed` or `dead`. Our own passes mark none, and have to unmark what they make untrue.
+    pub has_liveness_flags: bool,
     pub insts: HashMap<Inst, KeptInst>,
 }
 
-#[derive(Clone, Debug, Default)]
+impl Kept {
+    /// Whether a block has an attribute, such as `landing-pad`, that lets control enter it other than by its edges.
+    #[inline]
+    pub fn is_entered_otherwise(&self, block: Block) -> bool {
+        self.blocks.get(&block).is_some_and(|(_, attributes)| {
+            attributes.iter().any(|it| !it.starts_with('%') && !it.starts_with("ir-block"))
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KeptInst {
     /// Flags such as `nofpexcept`, each followed by a space.
     pub flags: String,
-    /// The name of an `UNKNOWN` instruction.
+    /// The name of an `UNKNOWN` instruction, and how many of its operands stand before that.
     pub name: String,
+    pub results: usize,
     /// Trailing items such as `debug-location !7`.
     pub trailers: Vec<String>,
     /// What follows `::`.

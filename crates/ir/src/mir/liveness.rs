@@ -2,7 +2,7 @@
 
 use super::{Access, Function, Inst, Properties};
 use crate::graph::Cfg;
-use crate::isa::UnitSet;
+use crate::isa::{Traits, UnitSet};
 use crate::{Block, IdVec};
 
 impl Function {
@@ -19,8 +19,17 @@ impl Function {
     }
 
     /// The units that may be needed after `block`. Where liveness is not tracked, that is all of them.
+    /// MIR's lists leave out the return address, so it always counts as needed.
     #[inline]
     pub fn live_out(&self, block: Block) -> UnitSet {
+        let mut live = self.listed_live_out(block);
+        live.insert(self.isa.units(self.isa.return_address));
+        live
+    }
+
+    /// The same by the lists alone.
+    #[inline]
+    pub fn listed_live_out(&self, block: Block) -> UnitSet {
         match self.succs(block) {
             [] => self.live_at_exit(),
             _ if !self.properties.contains(Properties::TRACKS_LIVENESS) => UnitSet::ALL,
@@ -58,7 +67,7 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn recompute(&mut self, function: &mut Function, cfg: &Cfg) {
-        let count = function.block_count();
+        let (count, has_epilogue) = (function.block_count(), function.properties.contains(Properties::FRAME_LAID_OUT));
         function.properties |= Properties::TRACKS_LIVENESS;
         function.live_in.reset(count, UnitSet::EMPTY);
         self.passes_through.grow(count, UnitSet::EMPTY);
@@ -66,6 +75,10 @@ impl Liveness {
         for &block in cfg.reverse_postorder().iter().rev() {
             let (mut needed, mut kept) = (UnitSet::EMPTY, UnitSet::ALL - function.isa.reserved);
             for inst in function.insts(block) {
+                // Until there is an epilogue, nothing gives the return address back after a call.
+                if !has_epilogue && function.is(inst, Traits::RETURN) {
+                    kept.remove(function.isa.units(function.isa.return_address));
+                }
                 let before = kept;
                 function.accesses(inst, |access| match access {
                     Access::Read(units) => needed.insert_those_in(units, &before),
@@ -88,7 +101,7 @@ impl Liveness {
     #[inline]
     fn update(&mut self, function: &mut Function, cfg: &Cfg, block: Block, needed: UnitSet) {
         self.stale[block] = false;
-        let live = needed | function.live_out(block) & self.passes_through[block];
+        let live = needed | function.listed_live_out(block) & self.passes_through[block];
         if !(live - function.live_in[block]).is_empty() {
             function.live_in[block] |= live;
             for &pred in cfg.preds(block) {

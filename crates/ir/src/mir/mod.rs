@@ -14,6 +14,7 @@ mod llt;
 mod memory;
 mod operand;
 pub mod print;
+pub mod read;
 mod successors;
 pub mod verify;
 

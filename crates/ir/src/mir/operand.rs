@@ -138,6 +138,8 @@ pub enum Operand {
     Predicate(Predicate),
     /// An operand that we keep as it was written.
     Text(TextId),
+    /// A mask that the target does not describe. It may preserve nothing.
+    OpaqueMask(TextId),
 }
 
 const _: () = assert!(size_of::<Operand>() == 16);
@@ -212,7 +214,7 @@ impl Operand {
     /// Whether this follows the operands that the instruction's row lists.
     #[inline]
     pub fn is_implicit(&self) -> bool {
-        matches!(self, Self::Mask(_)) || self.as_reg().is_some_and(RegOperand::is_implicit)
+        matches!(self, Self::Mask(_) | Self::OpaqueMask(_)) || self.as_reg().is_some_and(RegOperand::is_implicit)
     }
 
     /// Equality that ignores register flags.

@@ -4,7 +4,7 @@ use super::{
     Function, Inst, InstFlags, Label, Llt, MemFlags, Operand, Properties, Reg, RegFlags, RegOperand, Slot, SlotKind,
     generic,
 };
-use crate::isa::{PhysReg, Traits};
+use crate::isa::{Isa, PhysReg, Row, Traits};
 use crate::llvm::{Definition, Module, Name, Symbol};
 use crate::text::{LlvmName, Show};
 use crate::{Block, Id, put, zero_extend};
@@ -41,12 +41,12 @@ impl Show for Block {
 }
 
 /// A YAML string that stays text whatever it holds.
-struct Scalar<'a>(&'a [u8]);
+pub(super) struct Scalar<'a>(pub &'a [u8]);
 
 impl Show for Scalar<'_> {
     fn show(&self, out: &mut Vec<u8>) {
-        let plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.".contains(byte);
-        if self.0.first().is_some_and(|first| !first.is_ascii_digit()) && self.0.iter().all(plain) {
+        let plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.-".contains(byte);
+        if self.0.last().is_some_and(u8::is_ascii_alphanumeric) && self.0.iter().all(plain) {
             return self.0.show(out);
         }
         out.push(b'"');
@@ -59,6 +59,12 @@ impl Show for Scalar<'_> {
         }
         out.push(b'"');
     }
+}
+
+/// The implicit operands that LLVM wants spelled out, although the row has them.
+pub(super) fn implied_operands(isa: &Isa, row: &Row) -> impl Iterator<Item = Operand> {
+    let reads = row.reads.iter().filter(|&&reg| !row.is(Traits::RETURN) || reg != isa.return_address);
+    row.writes.iter().map(|&reg| Operand::implicit_def(reg)).chain(reads.map(|&reg| Operand::implicit_use(reg)))
 }
 
 /// Writes `items` with commas between them.
@@ -106,8 +112,10 @@ impl Printer<'_> {
         let flag = |value: bool| if value { "true\n" } else { "false\n" };
         put!(out, "exposesReturnsTwice: ", flag(frame.returns_twice), "frameInfo:\n");
         put!(out, "  isFrameAddressTaken: ", flag(frame.address_taken), "  stackSize:       ", frame.size, "\n");
-        put!(out, "  adjustsStack:    ", flag(frame.has_calls), "  hasCalls:        ", flag(frame.has_calls));
-        if !function.kept.frame_entries.iter().any(|entry| entry.starts_with("maxCallFrameSize")) {
+        put!(out, "  hasCalls:        ", flag(frame.has_calls));
+        let is_kept = |key: &str| function.kept.frame_entries.iter().any(|entry| entry.starts_with(key));
+        put!(out, (!is_kept("adjustsStack")).then_some(("  adjustsStack:    ", flag(frame.has_calls))));
+        if !is_kept("maxCallFrameSize") {
             put!(out, "  maxCallFrameSize: ", frame.outgoing, "\n");
         }
         put!(out, "  isCalleeSavedInfoValid: ", flag(function.properties.contains(Properties::FRAME_LAID_OUT)));
@@ -216,12 +224,16 @@ impl Printer<'_> {
         let function = self.function;
         let (data, row, kept) = (&function[inst], function.row(inst), function.kept.insts.get(&inst));
         let operands = function.operands(inst);
-        let defs =
-            operands.iter().map_while(|operand| operand.as_reg().filter(|reg| reg.is_def() && !reg.is_implicit()));
-        let def_count = defs.clone().count();
-        list(out, defs.enumerate(), |out, (index, mut def)| {
-            def.flags.set(RegFlags::EARLY_CLOBBER, row.is_early_clobber(index, def));
-            self.register(def, true, out);
+        let defs = operands
+            .iter()
+            .take_while(|operand| operand.as_reg().is_some_and(|reg| reg.is_def() && !reg.is_implicit()));
+        let def_count = defs.count().max(kept.map_or(0, |kept| kept.results));
+        list(out, operands[..def_count].iter().enumerate(), |out, (index, &result)| match result {
+            Operand::Reg(mut def) => {
+                def.flags.set(RegFlags::EARLY_CLOBBER, row.is_early_clobber(index, def));
+                self.register(def, true, out);
+            }
+            text => self.operand(inst, index, text, out),
         });
         put!(out, (def_count > 0).then_some(" = "));
         put!(out, data.flags.contains(InstFlags::FRAME_SETUP).then_some("frame-setup "));
@@ -232,21 +244,13 @@ impl Printer<'_> {
             kept.filter(|_| data.opcode == generic::UNKNOWN).map_or(row.name, |kept| &kept.name)
         );
 
-        // LLVM wants the row's implicit operands spelled out, straight after the explicit ones.
         let explicit =
             operands.iter().take_while(|operand| !operand.as_reg().is_some_and(RegOperand::is_implicit)).count();
         let is_spelled = |wanted: &Operand| {
             let is_def = |operand: &Operand| operand.as_reg().is_some_and(RegOperand::is_def);
             operands[explicit..].iter().any(|operand| operand.same_value(wanted) && is_def(operand) == is_def(wanted))
         };
-        let of_row = row.writes.iter().map(|&reg| Operand::implicit_def(reg));
-        let of_row = of_row.chain(
-            row.reads
-                .iter()
-                .filter(|_| !row.is(Traits::RETURN) || row.is(Traits::CALL))
-                .map(|&reg| Operand::implicit_use(reg)),
-        );
-        let of_row = of_row.filter(|operand| !is_spelled(operand));
+        let of_row = implied_operands(function.isa, row).filter(|operand| !is_spelled(operand));
         let all = operands[..explicit].iter().copied().chain(of_row).chain(operands[explicit..].iter().copied());
         let mut separator = " ";
         for (index, operand) in all.enumerate().skip(def_count) {
@@ -257,7 +261,7 @@ impl Printer<'_> {
             put!(out, std::mem::replace(&mut separator, ", "), trailer);
         }
 
-        if let Some(memory) = kept.and_then(|kept| kept.memory.as_ref()) {
+        if let Some(memory) = kept.filter(|_| data.opcode != generic::COPY).and_then(|kept| kept.memory.as_ref()) {
             put!(out, " :: ", memory);
         } else if data.mem.bytes > 0 {
             let mem = data.mem;
@@ -318,7 +322,7 @@ impl Printer<'_> {
             (_, Operand::Predicate(predicate)) => {
                 put!(out, if predicate.is_integer() { "intpred(" } else { "floatpred(" }, predicate.name(), ")");
             }
-            (_, Operand::Text(text)) => put!(out, function.texts[text]),
+            (_, Operand::Text(text) | Operand::OpaqueMask(text)) => put!(out, function.texts[text]),
         }
     }
 
@@ -353,7 +357,8 @@ impl Printer<'_> {
         put!(out, "%", reg.index(), operand.sub.map(|sub| (".", isa.sub_regs[sub.index()].name)));
         if operand.is_def() || function.def(reg).is_none() {
             let data = &function[reg];
-            let class = data.class.map(|class| isa.class(class).name);
+            let class =
+                data.class.map(|class| isa.class(class).name).or(function.kept.classes.get(&reg).map(String::as_str));
             put!(out, ":", class.or(data.bank.map(|bank| isa.banks[bank.0 as usize])).unwrap_or("_"));
             put!(out, (data.ty != Llt::NONE).then_some(("(", (data.ty, ")"))));
         }

@@ -24,7 +24,7 @@ pub fn verify(function: &Function, module: &Module<'_>, analyses: &mut Analyses)
         }
     }
     let flow = analyses.with_dominators(function);
-    if function.properties.contains(Properties::SSA) {
+    if function.properties.contains(Properties::SSA) && function.kept.opaque_value.is_none() {
         verifier.ssa(flow)?;
     }
     if function.properties.contains(Properties::TRACKS_LIVENESS) {
@@ -105,7 +105,7 @@ impl Verifier<'_> {
         require(!row.is(Traits::GENERIC) || !has(Properties::SELECTED), "a generic instruction after selection")?;
         let is_pseudo = row.is(Traits::PSEUDO) || function[inst].opcode == generic::COPY;
         require(!is_pseudo || !has(Properties::NO_PSEUDOS), "a pseudo-instruction after their expansion")?;
-        let has_mask = operands.iter().any(|operand| matches!(operand, Operand::Mask(_) | Operand::Text(_)));
+        let has_mask = operands.iter().any(|operand| matches!(operand, Operand::Mask(_) | Operand::OpaqueMask(_)));
         require(!row.is(Traits::CALL) || row.is(Traits::RETURN) || has_mask, "a call without a register mask")?;
         let has_slot = operands.iter().any(|operand| matches!(operand, Operand::Slot(_)));
         require(
@@ -115,6 +115,9 @@ impl Verifier<'_> {
         for reg in operands.iter().filter_map(Operand::as_vreg) {
             let data = &function[reg];
             require(!has(Properties::NO_VREGS), "a virtual register after register allocation")?;
+            if function.kept.classes.contains_key(&reg) {
+                continue;
+            }
             require(!has(Properties::SELECTED) || data.class.is_some(), "a register without a class")?;
             require(
                 !has(Properties::BANKS_SELECTED) || data.class.is_some() || data.bank.is_some(),
@@ -209,7 +212,9 @@ impl Verifier<'_> {
         let (function, isa) = (self.function, self.function.isa);
         let mut live = *function.live_in(block);
         // The caller's registers can be read even where no list says so.
-        let given = isa.reserved | isa.callee_saved_units;
+        let always =
+            isa.reserved | [isa.frame_pointer, isa.return_address].map(|reg| isa.units(reg)).into_iter().collect();
+        let given = always | isa.callee_saved_units;
         for inst in function
             .insts(block)
             .filter(|&inst| !function.is(inst, Traits::META) || function[inst].opcode != generic::BUNDLE)
@@ -218,12 +223,8 @@ impl Verifier<'_> {
                 || function.operands(inst).iter().filter_map(|operand| Some((operand.as_reg()?, operand.as_phys()?)));
             let reads = regs().filter(|(operand, _)| operand.reads() && !function.is(inst, Traits::META));
             for (operand, reg) in reads {
-                let is_callers = given.overlaps(isa.units(reg))
-                    && (isa.reserved.overlaps(isa.units(reg))
-                        || operand.is_implicit()
-                        || function.is(inst, Traits::RETURN)
-                        || function[inst].flags.contains(InstFlags::FRAME_SETUP));
-                if !live.overlaps(isa.units(reg)) && !is_callers {
+                let is_excused = operand.is_implicit() || function[inst].flags.contains(InstFlags::FRAME_SETUP);
+                if !(live | always).overlaps(isa.units(reg)) && !(is_excused && given.overlaps(isa.units(reg))) {
                     return Err(self.fault(inst, format_args!("${} holds no value here", isa.reg(reg).name)));
                 }
             }

@@ -84,7 +84,7 @@ impl Translation<'_> {
         let uses = |intrinsic| body.calls.iter().any(|call| call.intrinsic == Some(intrinsic));
         if uses(Intrinsic::ReturnAddress) {
             self.entry.return_address =
-                Some(self.builder.live_in(self.builder.pointer_type(), self.target.return_address().0));
+                Some(self.builder.live_in(self.builder.pointer_type(), self.builder.function.isa.return_address));
         }
         let received = plan.receive(&mut self.builder);
         if body.variadic && uses(Intrinsic::VaStart) {

@@ -145,7 +145,7 @@ impl Translation<'_> {
         if intrinsic == Intrinsic::FrameAddress {
             return frame;
         }
-        let place = builder.offset(frame, self.target.return_address().1);
+        let place = builder.offset(frame, self.target.return_address_offset());
         builder.load(ty, place, mem)
     }
 

@@ -1,7 +1,7 @@
 //! The procedure call standard, AAPCS64, and the rest of what instruction selection asks of the target.
 
 use minillc_ir::Align;
-use minillc_ir::isa::{Bank, Class, PhysReg};
+use minillc_ir::isa::{Bank, Class};
 use minillc_ir::llvm::PassingFlags;
 use minillc_ir::mir::{Inst, Llt, Mem, SlotKind};
 use minillc_isel::{
@@ -122,7 +122,7 @@ impl Lowering for AArch64 {
         32
     }
 
-    fn return_address(&self) -> (PhysReg, i64) {
-        (reg::LR, 8)
+    fn return_address_offset(&self) -> i64 {
+        8
     }
 }

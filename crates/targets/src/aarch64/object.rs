@@ -4,7 +4,6 @@ use minillc_ir::isa::Fixup;
 use minillc_ir::llvm::Module;
 use minillc_ir::mir::Modifier;
 
-use super::registers::reg;
 use crate::ObjectFormat;
 
 pub const PAGE: Modifier = Modifier(1);
@@ -44,7 +43,6 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
     immediate_prefix: "#",
     nop: &0xd503_201f_u32.to_le_bytes(),
     code_marker: Some("$x"),
-    return_address: reg::LR,
     property,
 };
 

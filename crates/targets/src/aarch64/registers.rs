@@ -127,15 +127,16 @@ pub fn isa() -> Isa {
     let callee_saved: Vec<_> =
         [29, 30].into_iter().chain(19..=28).map(reg::x).chain((8..16).map(|number| reg::v(64, number))).collect();
     let (callee_saved_units, reserved) = (set(&callee_saved), set(&[reg::SP, reg::XZR, reg::FPCR]));
+    let preserved = (callee_saved_units | reserved) - set(&[reg::LR]);
     Isa {
         rows: instructions::ROWS,
         classes: all_classes(&regs),
         banks: &["gpr", "fpr"],
         sub_regs: SUB_REGS,
-        masks: vec![MaskData {
-            name: "csr_aarch64_aapcs",
-            preserved: (callee_saved_units | reserved) - set(&[reg::LR]),
-        }],
+        masks: vec![
+            MaskData { name: "csr_aarch64_aapcs", preserved },
+            MaskData { name: "csr_aarch64_aapcs_thisreturn", preserved: preserved | set(&[reg::x(0)]) },
+        ],
         starting_at: Isa::index_registers(&regs),
         cell_shift: 1,
         reserved,
@@ -144,6 +145,7 @@ pub fn isa() -> Isa {
         callee_saved_units,
         stack_pointer: reg::SP,
         frame_pointer: reg::FP,
+        return_address: reg::LR,
         pointer_bits: 64,
         modifiers: &super::object::MODIFIER_NAMES,
         jump: op::B,

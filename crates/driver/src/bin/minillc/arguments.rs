@@ -102,6 +102,21 @@ struct Passes {
     /// Run only the first N optional passes, counted over all functions; -1 runs and lists them all
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     opt_bisect_limit: Option<i64>,
+    /// Leave out every machine-cp
+    #[arg(long)]
+    disable_copyprop: Option<bool>,
+    /// =false leaves out the second machine-cp, which -O3 runs after block-placement
+    #[arg(long, visible_alias = "aarch64-enable-copy-propagation")]
+    enable_late_copyprop: Option<bool>,
+    /// Make every machine-cp know the target's own moves
+    #[arg(long)]
+    mcp_use_is_copy_instr: Option<bool>,
+    /// Leave out postra-machine-sink
+    #[arg(long)]
+    disable_postra_machine_sink: Option<bool>,
+    /// =false leaves out shrink-wrap
+    #[arg(long)]
+    enable_shrink_wrap: Option<bool>,
     /// Leave out block-placement
     #[arg(long)]
     disable_block_placement: Option<bool>,
@@ -261,7 +276,13 @@ impl Passes {
         let boundary = |before: &Option<Instance>, after: &Option<Instance>| {
             before.clone().map(Boundary::Before).or(after.clone().map(Boundary::After))
         };
-        let toggles = [(is_on(self.disable_block_placement), "block-placement")];
+        let toggles = [
+            (is_on(self.disable_copyprop), "machine-cp"),
+            (self.enable_late_copyprop == Some(false), "machine-cp#2"),
+            (is_on(self.disable_postra_machine_sink), "postra-machine-sink"),
+            (self.enable_shrink_wrap == Some(false), "shrink-wrap"),
+            (is_on(self.disable_block_placement), "block-placement"),
+        ];
         let toggled = toggles.into_iter().filter(|toggle| toggle.0).filter_map(|toggle| toggle.1.parse().ok());
         let tail_size = if is_on(self.disable_tail_duplicate) { Some(0) } else { self.tail_dup_size };
         PipelineOptions {
@@ -270,7 +291,13 @@ impl Passes {
             start: boundary(&self.start_before, &self.start_after),
             stop: boundary(&self.stop_before, &self.stop_after),
             disabled: self.disable_pass.iter().cloned().chain(toggled).collect(),
-            parameters: tail_size.map(|size| ("block-placement", "tail-dup-size", size)).into_iter().collect(),
+            parameters: [
+                tail_size.map(|size| ("block-placement", "tail-dup-size", size)),
+                is_on(self.mcp_use_is_copy_instr).then_some(("machine-cp", "target-moves", 1)),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
             custom: Vec::new(),
         }
     }

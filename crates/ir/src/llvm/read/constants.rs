@@ -123,9 +123,8 @@ impl Reader<'_, '_> {
 
     fn block_address(&mut self, loc: Loc) -> Result<ValueKind> {
         let (function, label) = super::outline::block_address(&mut self.cursor)?;
-        let symbol =
-            self.module.symbol_named(&function).and_then(|owner| self.module.block_addresses.get(&(owner, label)));
-        let Some(&symbol) = symbol else { fail!(loc, "`@{function}` is not a function with a body") };
+        let symbol = self.module.symbol_named(&function).and_then(|owner| self.module.block_symbol(owner, label));
+        let Some(symbol) = symbol else { fail!(loc, "`@{function}` is not a function with a body") };
         Ok(ValueKind::Address(symbol, 0))
     }
 

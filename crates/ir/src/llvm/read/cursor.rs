@@ -15,6 +15,16 @@ pub enum Name<'a> {
     Text(Cow<'a, [u8]>),
 }
 
+impl<'a> Name<'a> {
+    /// The name without quotes or escapes.
+    pub fn spelling(&self) -> Cow<'a, [u8]> {
+        match self {
+            Self::Number(number) => number.to_string().into_bytes().into(),
+            Self::Text(text) => text.clone(),
+        }
+    }
+}
+
 impl Show for Name<'_> {
     fn show(&self, out: &mut Vec<u8>) {
         match self {

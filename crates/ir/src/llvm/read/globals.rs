@@ -254,10 +254,7 @@ impl<'a> Reader<'a, '_> {
         } else if self.cursor.eat_word("comdat") {
             data.comdat = Some(data.name.clone());
             if self.cursor.eat(b'(') {
-                data.comdat = Some(match self.cursor.name(1)? {
-                    Name::Text(name) => name,
-                    number => Cow::Owned(number.to_string().into_bytes()),
-                });
+                data.comdat = Some(self.cursor.name(1)?.spelling());
                 self.cursor.expect(b')')?;
             }
         } else {

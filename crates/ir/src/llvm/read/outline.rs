@@ -34,11 +34,17 @@ pub struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
+    pub(crate) fn check_size(text: &[u8]) -> Result<()> {
+        if text.len() > i32::MAX as usize {
+            fail!(Loc(0), "the input is larger than the limit of 2 GB")
+        } else {
+            Ok(())
+        }
+    }
+
     /// Skims `text` from `start` on.
     pub fn new(text: &'a [u8], start: Loc) -> Result<Self> {
-        if text.len() > i32::MAX as usize {
-            fail!(Loc(0), "the input is larger than the limit of 2 GB");
-        }
+        Self::check_size(text)?;
         if text.starts_with(b"BC\xC0\xDE") || text.starts_with(b"\xDE\xC0\x17\x0B") {
             refuse!(Loc(0), "LLVM bitcode; turn it into text with llvm-dis");
         }

@@ -1,0 +1,234 @@
+//! Forwarding sources to uses, and deleting copies that change nothing.
+//!
+//! A block starts with the facts that hold at the end of all its predecessors. A loop's header gets those that hold
+//! on entry and that nothing in the loop disturbs, so one pass is enough. Few facts are kept, so the time is linear.
+
+use minillc_ir::graph::Loop;
+use minillc_ir::isa::{PhysReg, UnitSet, Units};
+use minillc_ir::mir::generic::COPY;
+use minillc_ir::mir::{Access, Flow, Function, Inst, RegFlags};
+use minillc_ir::pass::Stats;
+use minillc_ir::{Block, Id, IdVec, List};
+
+use super::{KnownCopy, known_copy, substitute};
+
+const MAX_FACTS: usize = 16;
+
+/// `dst` holds what `src` does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Fact {
+    dst: PhysReg,
+    src: PhysReg,
+    dst_units: Units,
+    /// Empty for a constant register, which no write changes.
+    src_units: Units,
+    is_renamable: bool,
+    /// The copy was one of the target's moves, and so cleared the rest of the destination's cells.
+    cleared_rest: bool,
+    /// The copy was in an earlier block.
+    is_inherited: bool,
+}
+
+#[derive(Default)]
+pub struct Forward {
+    facts: Vec<Fact>,
+    /// The units that the facts are about, and perhaps more.
+    involved: UnitSet,
+    pool: Vec<Fact>,
+    at_end: IdVec<Block, Option<List<Fact>>>,
+    /// The units that each loop may change. It is filled when first needed.
+    loop_writes: IdVec<Loop, UnitSet>,
+    pub has_copies: IdVec<Block, bool>,
+    /// The units that are now read later than they were, and whether that is in another block.
+    extended: UnitSet,
+    crossed_blocks: bool,
+    forwarded: u64,
+}
+
+impl Forward {
+    /// Returns whether some register is now live into a block that it was not live into.
+    pub fn run(&mut self, function: &mut Function, flow: &Flow, target_moves: bool, stats: &mut Stats) -> bool {
+        self.pool.clear();
+        self.loop_writes.clear();
+        self.at_end.reset(function.block_count(), None);
+        self.has_copies.reset(function.block_count(), false);
+        (self.extended, self.crossed_blocks, self.forwarded) = (UnitSet::EMPTY, false, 0);
+        let mut redundant = 0;
+        for &block in flow.loops.order() {
+            self.inherit(function, flow, block);
+            let mut walk = function.walk(block);
+            while let Some(inst) = walk.next(function) {
+                if !self.facts.is_empty() {
+                    if known_copy(function, inst, target_moves)
+                        .is_some_and(|copy| self.changes_nothing(function, inst, copy))
+                    {
+                        function.remove(inst);
+                        redundant += 1;
+                        continue;
+                    }
+                    self.forward_uses(function, inst);
+                    self.forget_overwritten(function, inst);
+                }
+                if let Some(copy) = known_copy(function, inst, target_moves) {
+                    self.has_copies[block] = true;
+                    self.learn(function, inst, copy);
+                }
+            }
+            self.at_end[block] =
+                Some(List::append(&mut self.pool, self.facts.iter().map(|&fact| Fact { is_inherited: true, ..fact })));
+        }
+        // Only MIR from elsewhere has kill flags.
+        if function.kept.has_liveness_flags && !self.extended.is_empty() {
+            for index in 0..function.layout.len() {
+                let mut walk = function.walk(function.layout[index]);
+                while let Some(inst) = walk.next(function) {
+                    function.clear_kills(inst, &self.extended);
+                }
+            }
+        }
+        stats.add("uses forwarded", self.forwarded);
+        stats.add("repeated or undone copies deleted", redundant);
+        self.crossed_blocks
+    }
+
+    fn inherit(&mut self, function: &Function, flow: &Flow, block: Block) {
+        self.facts.clear();
+        let is_ordinary = !function.kept.is_entered_otherwise(block);
+        let mut visited = flow.cfg.preds(block).iter().filter_map(|&pred| self.at_end[pred]);
+        let Some(first) = visited.next().filter(|first| !first.is_empty() && is_ordinary && block != function.entry())
+        else {
+            return;
+        };
+        self.facts.extend_from_slice(first.of(&self.pool));
+        visited.for_each(|other| self.facts.retain(|fact| other.of(&self.pool).contains(fact)));
+        if !self.facts.is_empty() && flow.cfg.preds(block).iter().any(|&pred| self.at_end[pred].is_none()) {
+            let headed = flow.loops.headed_by(block).filter(|&inner| !flow.loops.all()[inner].has_side_entry);
+            let is_within = |inner: &Loop| {
+                flow.cfg
+                    .preds(block)
+                    .iter()
+                    .all(|&pred| self.at_end[pred].is_some() || flow.loops.contains(*inner, pred))
+            };
+            let written = headed.filter(is_within).map_or(UnitSet::ALL, |inner| self.writes_of(function, flow, inner));
+            self.facts.retain(|fact| !written.overlaps(fact.dst_units) && !written.overlaps(fact.src_units));
+        }
+        self.involved = self.facts.iter().flat_map(|fact| [fact.dst_units, fact.src_units]).collect();
+    }
+
+    fn writes_of(&mut self, function: &Function, flow: &Flow, wanted: Loop) -> UnitSet {
+        if self.loop_writes.is_empty() {
+            self.loop_writes.reset(flow.loops.all().len(), UnitSet::EMPTY);
+            for (block, inner) in
+                flow.loops.order().iter().filter_map(|&block| Some((block, flow.loops.innermost(block)?)))
+            {
+                function
+                    .insts(block)
+                    .for_each(|inst| function.accumulate(inst, &mut UnitSet::default(), &mut self.loop_writes[inner]));
+            }
+            for (inner, outer) in flow.loops.all().entries().filter_map(|(inner, data)| Some((inner, data.parent?))) {
+                self.loop_writes[outer] = self.loop_writes[outer] | self.loop_writes[inner];
+            }
+        }
+        self.loop_writes[wanted]
+    }
+
+    fn note_later_read(&mut self, units: Units, fact: Fact) {
+        self.extended.insert(units);
+        self.crossed_blocks |= fact.is_inherited;
+    }
+
+    /// Whether the destination already holds all that a copy would put there.
+    fn changes_nothing(&mut self, function: &Function, inst: Inst, copy: KnownCopy) -> bool {
+        let (isa, dst, src) = (function.isa, copy.registers.dst, copy.registers.src);
+        let clears_rest = function[inst].opcode != COPY && isa.units(dst) != isa.written_units(dst);
+        let is_enough = |fact: &&Fact| match (fact.dst, fact.src) {
+            known if known == (dst, src) => fact.cleared_rest || !clears_rest,
+            known => known == (src, dst) && !clears_rest,
+        };
+        let Some(&fact) = self.facts.iter().find(is_enough).filter(|_| copy.is_plain) else { return false };
+        tracing::debug!("a copy to ${} in bb.{} changes nothing", isa.reg(dst).name, function[inst].block().index());
+        self.note_later_read(isa.units(dst), fact);
+        true
+    }
+
+    #[inline]
+    fn forward_uses(&mut self, function: &mut Function, inst: Inst) {
+        let isa = function.isa;
+        for index in function.row(inst).defs.into()..function.row(inst).operands.len() {
+            let Some(operand) = function.operands(inst)[index]
+                .as_reg()
+                .filter(|it| it.reads() && it.flags.contains(RegFlags::RENAMABLE))
+            else {
+                continue;
+            };
+            let Some(used) =
+                operand.reg.phys().map(|reg| isa.reg(reg)).filter(|used| self.involved.overlaps(used.units))
+            else {
+                continue;
+            };
+            let Some(&fact) = self
+                .facts
+                .iter()
+                .find(|fact| isa.units(fact.dst).contains(used.units) && used.bits <= isa.reg(fact.dst).bits)
+            else {
+                continue;
+            };
+            // The use may be of a part of the destination, which the source may not have.
+            let source = isa.part(fact.src, used.units.first - fact.dst_units.first, used.bits);
+            if let Some(source) = source.filter(|&source| substitute(function, inst, index, source, fact.is_renamable))
+            {
+                tracing::debug!(
+                    "a use of ${} in bb.{} now reads ${}",
+                    used.name,
+                    function[inst].block().index(),
+                    isa.reg(source).name
+                );
+                self.note_later_read(isa.units(source), fact);
+                self.forwarded += 1;
+            }
+        }
+    }
+
+    #[inline]
+    fn forget_overwritten(&mut self, function: &Function, inst: Inst) {
+        function.accesses(inst, |access| match access {
+            Access::Write(units) if self.involved.overlaps(units) => {
+                self.facts.retain(|fact| !units.overlaps(fact.dst_units) && !units.overlaps(fact.src_units));
+                self.involved.remove(units);
+            }
+            Access::Preserve(preserved) => self
+                .facts
+                .retain(|fact| preserved.contains(function.isa.units(fact.dst)) && preserved.contains(fact.src_units)),
+            Access::Unknown => self.facts.clear(),
+            _ => {}
+        });
+    }
+
+    fn learn(&mut self, function: &Function, inst: Inst, copy: KnownCopy) {
+        let (isa, dst, src) = (function.isa, copy.registers.dst, copy.registers.src);
+        if isa.written_units(dst).overlaps(isa.units(src)) {
+            return;
+        }
+        if self.facts.len() == MAX_FACTS {
+            self.facts.remove(0);
+        }
+        let (dst_units, src_units) = (
+            isa.written_units(dst),
+            if isa.constant.overlaps(isa.units(src)) { Units::default() } else { isa.units(src) },
+        );
+        let is_renamable = function.operands(inst)[copy.registers.src_index]
+            .as_reg()
+            .is_some_and(|it| it.flags.contains(RegFlags::RENAMABLE));
+        self.facts.push(Fact {
+            dst,
+            src,
+            dst_units,
+            src_units,
+            is_renamable,
+            cleared_rest: function[inst].opcode != COPY,
+            is_inherited: false,
+        });
+        self.involved.insert(dst_units);
+        self.involved.insert(src_units);
+    }
+}

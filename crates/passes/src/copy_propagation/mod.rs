@@ -1,0 +1,118 @@
+//! `machine-cp`: copy propagation on physical registers.
+//!
+//! Going [`forward`], a use of a copy's destination is given the source instead, and a copy that repeats or undoes an
+//! earlier one is deleted. Going [`backward`], with liveness, a copy whose result is not needed is deleted, and a
+//! definition whose only use is a copy is made to write the copy's destination. Each is one pass over the blocks.
+//!
+//! ```text
+//!     x9 = COPY x1                                     x8 = ADD x0, 1
+//!     branch ...           =>    branch ...            x0 = COPY x8       =>    x0 = ADD x0, 1
+//!     store x9                   store x1
+//! ```
+//!
+//! Everything is tracked by register unit. Touching any unit of either side of a copy ends all that is known of it.
+
+mod backward;
+mod forward;
+
+use minillc_ir::Result;
+use minillc_ir::isa::{PhysReg, Units};
+use minillc_ir::mir::generic::{COPY, UNKNOWN};
+use minillc_ir::mir::{CopyOperands, Function, Inst, Liveness, Operand, Properties, RegFlags, RegOperand};
+use minillc_ir::pass::{Context, Pass};
+
+pub struct CopyPropagation {
+    /// Whether the target's own moves count as copies, besides `COPY`.
+    target_moves: bool,
+    forward: forward::Forward,
+    liveness: Liveness,
+}
+
+impl CopyPropagation {
+    pub fn new(target_moves: bool) -> Self {
+        Self { target_moves, forward: forward::Forward::default(), liveness: Liveness::default() }
+    }
+}
+
+impl Pass for CopyPropagation {
+    fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
+        let flow = context.analyses.flow(function);
+        let crossed_blocks = self.forward.run(function, flow, self.target_moves, context.stats);
+        if crossed_blocks && function.properties.contains(Properties::TRACKS_LIVENESS) {
+            self.liveness.recompute(function, &flow.cfg);
+        }
+        backward::run(function, flow, self.target_moves, &self.forward.has_copies, context.stats);
+        Ok(())
+    }
+}
+
+/// A copy that this pass may reason about.
+#[derive(Clone, Copy)]
+struct KnownCopy {
+    registers: CopyOperands,
+    /// It has no implicit operands, so giving the destination its value is all that it does.
+    is_plain: bool,
+}
+
+#[inline]
+fn known_copy(function: &Function, inst: Inst, target_moves: bool) -> Option<KnownCopy> {
+    let (isa, registers) = (function.isa, function.as_copy(inst, target_moves)?);
+    let (operands, CopyOperands { dst, src, .. }) = (function.operands(inst), registers);
+    let implicit = &operands[function.row(inst).operands.len()..];
+    // An implicit operand may only say more about the two registers, such as that the whole of one is written.
+    let is_about = |reg: PhysReg, operand: RegOperand| {
+        isa.units(reg).contains(isa.units(if operand.is_def() { dst } else { src }))
+    };
+    let is_harmless = |operand: &Operand| {
+        operand.as_phys().zip(operand.as_reg()).is_some_and(|(reg, operand)| is_about(reg, operand))
+    };
+    let is_volatile = |units: Units| isa.reserved.overlaps(units) && !isa.constant.overlaps(units);
+    let is_usable = function[inst].flags.is_empty()
+        && !isa.reserved.overlaps(isa.units(dst))
+        && !is_volatile(isa.units(src))
+        && isa.reg(dst).bits == isa.reg(src).bits
+        && function.row(inst).reads.is_empty()
+        && operands[registers.src_index].as_reg().is_some_and(RegOperand::reads)
+        && implicit.iter().all(is_harmless);
+    is_usable.then_some(KnownCopy { registers, is_plain: implicit.is_empty() })
+}
+
+/// Puts `new` in place of a renamable operand, if the instruction is then still legal as a whole.
+fn substitute(function: &mut Function, inst: Inst, index: usize, new: PhysReg, is_renamable: bool) -> bool {
+    let (isa, data, operands) = (function.isa, &function[inst], function.operands(inst));
+    let Some((old, old_reg)) = operands[index].as_reg().zip(operands[index].as_phys()) else { return false };
+    let is_implied = |operand: &Operand| {
+        operand.is_implicit()
+            && operand.as_phys().is_some_and(|reg| isa.overlap(reg, old_reg))
+            && operand.as_reg().is_some_and(|it| it.is_def() == old.is_def())
+    };
+    let is_tied = function.row(inst).tie.is_some_and(|tie| index == tie.0.into() || index == tie.1.into());
+    if !old.flags.contains(RegFlags::RENAMABLE)
+        || old.is_implicit()
+        || is_tied
+        || data.opcode == UNKNOWN
+        || !data.flags.is_empty()
+        || operands.iter().any(is_implied)
+    {
+        return false;
+    }
+    let mut flags = old.flags - RegFlags::KILL - RegFlags::DEAD;
+    flags.set(RegFlags::RENAMABLE, is_renamable);
+    let mut changed = smallvec::SmallVec::<[Operand; 8]>::from_slice(operands);
+    changed[index] = Operand::reg(new, flags);
+    let is_legal = match data.opcode {
+        // No move is made dearer by sending it between banks, or impossible by naming a special register.
+        COPY => {
+            let bank = |reg: PhysReg| isa.class_of(reg).map(|class| isa.class(class).bank);
+            let other = operands[1 - index]
+                .as_phys()
+                .filter(|&other| !isa.reserved.overlaps(isa.units(other)) || !isa.reserved.overlaps(isa.units(new)));
+            other.is_some_and(|other| bank(new).is_some() && (bank(new) == bank(other) || bank(new) == bank(old_reg)))
+        }
+        opcode => !function.row(inst).operands.is_empty() && isa.illegality(opcode, &changed, |_| None).is_none(),
+    };
+    if is_legal {
+        function.operands_mut(inst)[index] = changed[index];
+    }
+    is_legal
+}
