@@ -1,12 +1,12 @@
 //! `regbankselect`: puts each value in the integer or the floating-point registers.
 //!
 //! Most instructions say which their result is. Loads, phis and selects do not. Those that exchange values form a
-//! group, and each group goes where most of its neighbours are. A copy is inserted wherever a user disagrees.
+//! group, which is floating-point if a neighbour is. A copy is inserted wherever a user disagrees.
 
 use minillc_ir::graph::find_root;
 use minillc_ir::isa::{Bank, OperandKind};
 use minillc_ir::mir::generic::*;
-use minillc_ir::mir::{At, Function, Inst, MemFlags, Properties, VReg, def};
+use minillc_ir::mir::{At, Function, Inst, MemFlags, Operand, Properties, VReg, def};
 use minillc_ir::pass::{Context, Pass};
 use minillc_ir::{IdVec, Result};
 
@@ -16,14 +16,17 @@ pub struct BankSelector {
     int: Bank,
     float: Bank,
     group: IdVec<VReg, VReg>,
-    /// For each group, how many more of its neighbours are floats than integers.
-    votes: IdVec<VReg, i32>,
+    /// For each group, whether some neighbour is a float.
+    is_drawn: IdVec<VReg, bool>,
+    /// The instructions that ask for floating-point registers, and the phis and selects.
+    seeds: Vec<Inst>,
+    choices: Vec<Inst>,
 }
 
 impl BankSelector {
     pub fn new(target: &dyn Lowering) -> Self {
         let (int, float) = target.banks();
-        Self { int, float, group: IdVec::default(), votes: IdVec::default() }
+        Self { int, float, group: IdVec::default(), is_drawn: IdVec::default(), seeds: Vec::new(), choices: Vec::new() }
     }
 
     /// The bank that an operand must be in, whatever the others are in.
@@ -46,51 +49,56 @@ impl BankSelector {
         }
     }
 
-    fn mentions_floats(&self, function: &Function) -> bool {
+    /// Whether an instruction asks for a floating-point register by itself.
+    #[inline]
+    fn mentions_floats(&self, function: &Function, inst: Inst) -> bool {
         let is_float =
             |reg| function.isa.class_of(reg).is_some_and(|class| function.isa.class(class).bank == self.float);
-        function.layout.iter().flat_map(|&block| function.insts(block)).any(|inst| match function[inst].opcode {
+        match function[inst].opcode {
             COPY => function.operands(inst).iter().filter_map(|operand| operand.as_phys()).any(is_float),
             opcode => MENTIONS_FLOATS.get(opcode.index()) == Some(&true),
+        }
+    }
+
+    /// Whether a register may go in either bank, as far as its definition is concerned.
+    fn is_free(&self, function: &Function, reg: VReg) -> bool {
+        function.def(reg).is_some_and(|def| {
+            function.operands(def)[0].as_vreg() == Some(reg) && self.required(function, def, 0).is_none()
         })
     }
 
+    /// Moves to the floating-point bank what the `seeds` define there, and the groups that they draw there.
     fn choose(&mut self, function: &mut Function) {
-        let insts = || function.layout.iter().flat_map(|&block| function.insts(block));
-        let banks: IdVec<VReg, Option<Bank>> = function
-            .vregs()
-            .entries()
-            .map(|(reg, data)| {
-                let def = function.def(reg).filter(|&def| function.operands(def)[0].as_vreg() == Some(reg));
-                data.bank.or(def.map_or(Some(self.int), |def| self.required(function, def, 0)))
-            })
-            .collect();
-        self.group = function.vregs().ids().collect();
-        self.votes.reset(banks.len(), 0);
-        for inst in insts() {
-            for (index, operand) in function.operands(inst).iter().enumerate() {
-                let Some(reg) = operand.as_vreg() else { continue };
-                let partner = follows_result(function, inst, index);
-                let (free, other) = match (banks[reg], partner.map(|result| (result, banks[result]))) {
-                    (None, Some((result, None))) => {
-                        let (root, other) = (find_root(&mut self.group, result), find_root(&mut self.group, reg));
-                        if root != other {
-                            (self.group[other], self.votes[root]) = (root, self.votes[root] + self.votes[other]);
-                        }
-                        continue;
-                    }
-                    (None, Some((_, bank))) => (reg, bank),
-                    (None, None) => (reg, self.required(function, inst, index)),
-                    (bank, Some((result, None))) => (result, bank),
-                    _ => continue,
-                };
-                let root = find_root(&mut self.group, free);
-                self.votes[root] += other.map_or(0, |bank| if bank == self.float { 1 } else { -1 });
+        self.group.clear();
+        function.vregs().ids().for_each(|reg| _ = self.group.push(reg));
+        self.is_drawn.reset(self.group.len(), false);
+        for &inst in &self.seeds {
+            for index in 0..function.operands(inst).len() {
+                if let Some(reg) = function.operands(inst)[index]
+                    .as_vreg()
+                    .filter(|_| self.required(function, inst, index) == Some(self.float))
+                {
+                    self.is_drawn[reg] |= function.def(reg) == Some(inst) || self.is_free(function, reg);
+                }
             }
         }
-        for (reg, bank) in banks.entries() {
-            let root = find_root(&mut self.group, reg);
-            function[reg].bank = bank.or(Some(if self.votes[root] > 0 { self.float } else { self.int }));
+        for &inst in &self.choices {
+            let result = function.operands(inst)[0].vreg();
+            for index in (1..function.operands(inst).len())
+                .filter(|&index| !function[result].ty.is_pointer() && follows_result(function, inst, index).is_some())
+            {
+                let Some(input) = function.operands(inst)[index].as_vreg() else { continue };
+                let (root, other) = (find_root(&mut self.group, result), find_root(&mut self.group, input));
+                self.is_drawn[root] |= self.is_drawn[other];
+                if self.is_free(function, input) {
+                    self.group[other] = root;
+                }
+            }
+        }
+        for reg in function.vregs().ids() {
+            if self.is_drawn[find_root(&mut self.group, reg)] {
+                function[reg].bank = Some(self.float);
+            }
         }
     }
 
@@ -138,19 +146,34 @@ fn follows_result(function: &Function, inst: Inst, index: usize) -> Option<VReg>
 
 impl Pass for BankSelector {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
-        if self.mentions_floats(function) {
+        for data in function.vregs_mut() {
+            data.bank = data.bank.or(Some(if data.ty.is_vector() { self.float } else { self.int }));
+        }
+        let (mut seeds, mut choices) = (std::mem::take(&mut self.seeds), std::mem::take(&mut self.choices));
+        seeds.clear();
+        choices.clear();
+        for inst in function.layout.iter().flat_map(|&block| function.insts(block)) {
+            if matches!(function[inst].opcode, G_PHI | G_SELECT) {
+                choices.push(inst);
+            } else if self.mentions_floats(function, inst) {
+                seeds.push(inst);
+            }
+        }
+        (self.seeds, self.choices) = (seeds, choices);
+        if !self.seeds.is_empty() {
             self.choose(function);
             for index in 0..function.layout.len() {
                 let mut walk = function.walk(function.layout[index]);
                 while let Some(inst) = walk.next(function) {
-                    context.stats.add("copies between banks", self.repair(function, inst));
+                    let is_float =
+                        |operand: &Operand| operand.as_vreg().is_some_and(|reg| function[reg].bank == Some(self.float));
+                    if function[inst].opcode != COPY
+                        && (self.mentions_floats(function, inst) || function.operands(inst).iter().any(is_float))
+                    {
+                        context.stats.add("copies between banks", self.repair(function, inst));
+                    }
                 }
             }
-        } else {
-            function
-                .vregs_mut()
-                .iter_mut()
-                .for_each(|data| data.bank = Some(if data.ty.is_vector() { self.float } else { self.int }));
         }
         function.properties |= Properties::BANKS_SELECTED;
         Ok(())

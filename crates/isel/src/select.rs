@@ -18,7 +18,15 @@ const MAX_DEPTH: u32 = 8;
 
 pub struct InstructionSelector {
     target: &'static dyn Lowering,
-    feeds_phi: IdVec<VReg, bool>,
+    usage: IdVec<VReg, Usage>,
+}
+
+/// How a register was used before selection began.
+#[derive(Clone, Copy)]
+struct Usage {
+    feeds_phi: bool,
+    /// How many of its uses are not as the address of a load or a store.
+    other_uses: u32,
 }
 
 /// What the compiled rules work with.
@@ -27,7 +35,7 @@ pub struct Selector<'s> {
     pub module: &'s Module<'s>,
     pub options: &'s CodeOptions,
     target: &'static dyn Lowering,
-    feeds_phi: &'s mut IdVec<VReg, bool>,
+    usage: &'s mut IdVec<VReg, Usage>,
     /// The instruction being replaced, where its replacement goes, and the register that that defines.
     root: Inst,
     at: At,
@@ -40,7 +48,7 @@ pub struct Selector<'s> {
 
 impl InstructionSelector {
     pub fn new(target: &'static dyn Lowering) -> Self {
-        Self { target, feeds_phi: IdVec::default() }
+        Self { target, usage: IdVec::default() }
     }
 }
 
@@ -53,17 +61,20 @@ impl Pass for InstructionSelector {
             }
             data.class = last.2;
         }
-        self.feeds_phi.reset(function.vregs().len(), false);
+        self.usage.clear();
+        function
+            .vregs()
+            .ids()
+            .for_each(|reg| _ = self.usage.push(Usage { feeds_phi: false, other_uses: function.uses(reg) }));
         let order = context.analyses.flow(function).loops.order();
         if let Some(root) = order.iter().find_map(|&block| function.first(block)) {
-            let (module, options, target, feeds_phi) =
-                (context.module, context.options, self.target, &mut self.feeds_phi);
+            let (module, options, target, usage) = (context.module, context.options, self.target, &mut self.usage);
             let mut selector = Selector {
                 function,
                 module,
                 options,
                 target,
-                feeds_phi,
+                usage,
                 root,
                 at: At::Before(root),
                 result: None,
@@ -71,7 +82,7 @@ impl Pass for InstructionSelector {
                 pool: HashMap::default(),
                 failed: None,
             };
-            order.iter().for_each(|&block| selector.prepare_phis(block));
+            order.iter().for_each(|&block| selector.prepare(block));
             for &block in order.iter().rev() {
                 let mut walk = selector.function.walk_back(block);
                 while let Some(inst) = walk.prev(selector.function) {
@@ -86,19 +97,27 @@ impl Pass for InstructionSelector {
 }
 
 impl Selector<'_> {
-    /// A phi's constants are built at the end of its predecessors, which may be selected before the phi is.
-    fn prepare_phis(&mut self, block: minillc_ir::Block) {
+    /// Notes how registers are used. It also builds each phi's constants at the end of its predecessors, since those
+    /// may be selected before the phi is.
+    fn prepare(&mut self, block: minillc_ir::Block) {
         let mut walk = self.function.walk(block);
-        while let Some(phi) = walk.next(self.function).filter(|&inst| self.opcode(inst) == G_PHI) {
-            self.function[phi].opcode = PHI;
-            self.function.loc = self.function[phi].loc;
-            for index in (1..self.function.operands(phi).len()).step_by(2) {
-                let (input, pred) = (self.reg(phi, index), self.operand(phi, index + 1).as_block());
-                self.feeds_phi[input] = true;
+        while let Some(inst) = walk.next(self.function) {
+            if matches!(self.opcode(inst), G_LOAD | G_ZEXTLOAD | G_SEXTLOAD | G_STORE) {
+                let address = self.reg(inst, 1);
+                self.usage[address].other_uses -= 1;
+            }
+            if self.opcode(inst) != G_PHI {
+                continue;
+            }
+            self.function[inst].opcode = PHI;
+            self.function.loc = self.function[inst].loc;
+            for index in (1..self.function.operands(inst).len()).step_by(2) {
+                let (input, pred) = (self.reg(inst, index), self.operand(inst, index + 1).as_block());
+                self.usage[input].feeds_phi = true;
                 if let Some((leaf, pred)) = self.leaf(input).zip(pred) {
                     self.at = self.function.before_terminators(pred);
                     let built = self.build_leaf(leaf);
-                    self.function.set_reg(phi, index, built);
+                    self.function.set_reg(inst, index, built);
                 }
             }
         }
@@ -234,7 +253,14 @@ impl Selector<'_> {
     /// Whether `sum` is the next value of the phi `base`. Folding it into a user would keep both alive at once.
     #[inline]
     pub fn steps_phi(&self, sum: VReg, base: VReg) -> bool {
-        self.feeds_phi.get(sum) == Some(&true) && self.def(base).is_some_and(|def| self.opcode(def) == PHI)
+        self.usage.get(sum).is_some_and(|usage| usage.feeds_phi)
+            && self.def(base).is_some_and(|def| self.opcode(def) == PHI)
+    }
+
+    /// Whether a register is used only as an address, so that folding it into each use leaves it dead.
+    #[inline]
+    pub fn is_only_address(&self, reg: VReg) -> bool {
+        self.usage.get(reg).is_some_and(|usage| usage.other_uses == 0)
     }
 
     /// Whether code may compute a label's address from its own.

@@ -49,7 +49,7 @@ impl Pass for FrameInsertion {
         function.loc = loc;
         self.insert_code(function, &shape, &plan);
         function.properties |= Properties::FRAME_LAID_OUT;
-        if plan.is_far {
+        if plan.is_far && !function.properties.contains(Properties::TRACKS_LIVENESS) {
             self.liveness.recompute(function, &context.analyses.flow(function).cfg);
         }
         self.resolve_slots(function, &shape, &plan)?;
@@ -62,22 +62,29 @@ impl Pass for FrameInsertion {
 impl FrameInsertion {
     /// Finds the slots in use, and returns the units that the function changes.
     fn survey(&mut self, function: &mut Function) -> Result<UnitSet> {
-        let (mut changed, mut has_calls) = (UnitSet::EMPTY, false);
+        let (isa, mut changed, mut has_calls) = (function.isa, UnitSet::EMPTY, false);
         self.users.clear();
         self.is_used.reset(function.frame.slots.len(), false);
         for inst in function.layout.iter().flat_map(|&block| function.insts(block)) {
-            let mut is_known = true;
-            has_calls |= function.row(inst).traits & (Traits::CALL | Traits::RETURN) == Traits::CALL;
-            function.accumulate(inst, &mut UnitSet::default(), &mut changed);
-            for operand in function.operands(inst) {
-                if let Operand::Slot(slot) = *operand {
-                    is_known = function[inst].opcode != minillc_ir::mir::generic::UNKNOWN;
-                    self.is_used[slot] = true;
-                    self.users.push(inst);
-                }
+            let (row, operands) = (function.row(inst), function.operands(inst));
+            // Only a call or an instruction from elsewhere changes a callee-saved register that is not its result.
+            if row.is(Traits::CALL | Traits::VARIADIC) || operands.len() > row.operands.len() {
+                has_calls |= row.traits & (Traits::CALL | Traits::RETURN) == Traits::CALL;
+                function.accumulate(inst, &mut UnitSet::default(), &mut changed);
+            } else {
+                operands[..row.defs.into()].iter().for_each(|result| match result.as_phys() {
+                    Some(reg) => changed.insert(isa.written_units(reg)),
+                    None => changed = UnitSet::ALL,
+                });
             }
-            if !is_known {
-                refuse!(function[inst].loc, "a stack slot in an instruction that the target does not describe");
+            if !self.is_used.is_empty()
+                && let Some((_, slot)) = slot_operand(operands)
+            {
+                if function[inst].opcode == minillc_ir::mir::generic::UNKNOWN {
+                    refuse!(function[inst].loc, "a stack slot in an instruction that the target does not describe");
+                }
+                self.is_used[slot] = true;
+                self.users.push(inst);
             }
         }
         function.frame.has_calls = has_calls;
@@ -155,10 +162,7 @@ impl FrameInsertion {
         let (mut live, mut walk, mut current) = (UnitSet::ALL, Walk(None), None);
         for &inst in self.users.iter().rev() {
             let Some((index, slot)) =
-                function.operands(inst).iter().enumerate().find_map(|(index, operand)| match *operand {
-                    Operand::Slot(slot) if !function.is(inst, Traits::META) => Some((index, slot)),
-                    _ => None,
-                })
+                slot_operand(function.operands(inst)).filter(|_| !function.is(inst, Traits::META))
             else {
                 continue;
             };
@@ -183,6 +187,15 @@ impl FrameInsertion {
         }
         Ok(())
     }
+}
+
+/// An instruction names at most one slot.
+#[inline]
+fn slot_operand(operands: &[Operand]) -> Option<(usize, Slot)> {
+    operands
+        .iter()
+        .enumerate()
+        .find_map(|(index, operand)| if let Operand::Slot(slot) = *operand { Some((index, slot)) } else { None })
 }
 
 /// Gives `flag` to the instructions that `insert` puts at `at`.

@@ -7,14 +7,12 @@ use minillc_ir::mir::{Flow, Function, VReg};
 use minillc_ir::pass::Stats;
 use minillc_ir::{Id, List, Result, fail};
 
-use crate::model::{Home, Model, Segment};
+use crate::model::{Home, Model, SIZE_COST, Segment};
 use crate::occupancy::{Occupancy, words};
 use crate::spill::Spills;
 
 /// A range of more positions than this is placed by its weight, and never evicts: finding a victim would take too long.
 const LONG: u32 = 512;
-/// What one more instruction costs even if it never runs, in runs of the function's entry.
-const SIZE_COST: f32 = 0.02;
 
 #[derive(Clone, Copy)]
 struct Candidate {
@@ -48,8 +46,9 @@ pub struct Assigner {
     pub allocatable: UnitSet,
     cell_count: usize,
     pub occupancy: Occupancy,
-    /// The callee-saved units that the function already has to save.
+    /// The units that have been given out. The function has to save those that are callee-saved.
     saved: UnitSet,
+    cells_in_use: Vec<u16>,
     pub spills: Spills,
     global: Vec<(u32, VReg)>,
     local: Vec<VReg>,
@@ -76,6 +75,7 @@ impl Assigner {
             cell_count: allocatable.iter().last().map_or(0, |unit| (unit >> isa.cell_shift) + 1),
             occupancy: Occupancy::default(),
             saved: UnitSet::EMPTY,
+            cells_in_use: Vec::new(),
             spills: Spills::default(),
             global: Vec::new(),
             local: Vec::new(),
@@ -130,8 +130,21 @@ impl Assigner {
             self.place_local(model, function, flow, web, stats)?;
             next += 1;
         }
+        self.cells_in_use.clear();
+        self.cells_in_use.extend(self.saved.iter().map(|unit| unit as u16 >> self.isa.cell_shift));
+        self.cells_in_use.dedup();
         stats.add("values spilled", self.spills.count);
         Ok(())
+    }
+
+    /// The units of the registers that hold a value at a position.
+    pub fn taken_at(&self, position: u32) -> UnitSet {
+        let (column, mut units) = (self.occupancy.column(position as usize / 64), UnitSet::EMPTY);
+        for &cell in &self.cells_in_use {
+            let count = (column[cell as usize] >> (position % 64) & 1) as u16;
+            units.insert(Units { first: cell << self.isa.cell_shift, count: count << self.isa.cell_shift });
+        }
+        units
     }
 
     /// A register of `class` that is free over `segments`, for a moment's use.
@@ -221,7 +234,7 @@ impl Assigner {
             call_frequency
         };
         let around_cost = call_frequency + stores + SIZE_COST * 2.0 * call_count as f32;
-        if call_count > 0 && around_cost < saving_cost.min(spill_cost) {
+        if call_count > 0 && around_cost < spill_cost.min(saving_cost + SIZE_COST) {
             let outside_calls = without_calls(model, web);
             if let Some(reg) = self.free_of_charge(model, web, outside_calls.of(&model.segments)) {
                 tracing::debug!("%{} is saved around {call_count} calls", web.index());
@@ -231,7 +244,7 @@ impl Assigner {
             }
         }
         match unsaved {
-            Some(reg) if saving_cost <= spill_cost + SIZE_COST * 2.0 => self.give(model, web, reg),
+            Some(reg) if saving_cost + SIZE_COST < spill_cost => self.give(model, web, reg),
             _ => self.spills.spill(model, web, flow, &mut self.local),
         }
     }
@@ -322,7 +335,7 @@ fn spill_cost(model: &Model, function: &Function, flow: &Flow, web: VReg) -> f32
     value.remat.map_or(value.weight, |inst| {
         let (own, length) =
             (flow.frequency[function[inst].block()], if function.is(inst, Traits::PSEUDO) { 2.0 } else { 1.0 });
-        (value.weight - 2.0 * own) * length
+        (value.weight - 2.0 * (own + SIZE_COST)) * length
     })
 }
 

@@ -36,7 +36,7 @@ mod spill;
 
 use minillc_ir::Result;
 use minillc_ir::isa::Isa;
-use minillc_ir::mir::{Function, Liveness, Properties};
+use minillc_ir::mir::{Function, Properties};
 use minillc_ir::pass::{Context, Pass};
 
 pub struct RegisterAllocator {
@@ -45,7 +45,6 @@ pub struct RegisterAllocator {
     coalescer: coalesce::Coalescer,
     assigner: assign::Assigner,
     rewriter: rewrite::Rewriter,
-    liveness: Liveness,
 }
 
 impl RegisterAllocator {
@@ -57,7 +56,6 @@ impl RegisterAllocator {
             coalescer: coalesce::Coalescer::default(),
             assigner: assign::Assigner::new(isa, limit),
             rewriter: rewrite::Rewriter::default(),
-            liveness: Liveness::default(),
         }
     }
 }
@@ -76,7 +74,6 @@ impl Pass for RegisterAllocator {
         self.rewriter.run(model, function, flow, &self.assigner, context.stats);
         function.forget_vregs();
         function.properties = (function.properties | Properties::NO_VREGS) - Properties::SSA;
-        self.liveness.recompute(function, &context.analyses.flow(function).cfg);
         Ok(())
     }
 }

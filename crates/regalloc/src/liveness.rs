@@ -50,7 +50,9 @@ impl Ranges {
         }
         let mut next = 0;
         while let Some(&block) = self.live_in.get(next) {
-            flow.cfg.preds(block).iter().for_each(|&pred| self.extend(value, pred, model.blocks[pred].end));
+            for &pred in flow.cfg.preds(block) {
+                self.extend(value, pred, model.blocks[pred].end);
+            }
             next += 1;
         }
 

@@ -10,6 +10,9 @@ use minillc_ir::{Block, IdVec, List, id};
 
 pub type Position = u32;
 
+/// What one more instruction costs even if it never runs, in runs of the function's entry.
+pub const SIZE_COST: f32 = 0.04;
+
 /// The positions from `start` up to, but not including, `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Segment {

@@ -2,7 +2,7 @@
 
 use minillc_ir::isa::{PhysReg, Traits};
 use minillc_ir::mir::generic::IMPLICIT_DEF;
-use minillc_ir::mir::{At, Flow, Function, Operand, RegFlags, VReg};
+use minillc_ir::mir::{At, Flow, Function, Operand, RegFlags, VReg, Walk};
 use minillc_ir::pass::Stats;
 use minillc_ir::{Block, Id};
 
@@ -64,6 +64,9 @@ impl Rewriter {
         assigner: &Assigner,
         stats: &mut Stats,
     ) {
+        for &block in &flow.loops.order()[1..] {
+            *function.live_in_mut(block) = assigner.taken_at(model.blocks[block].start);
+        }
         self.move_ends.clear();
         self.move_ends.resize(model.moves.len(), [None; 2]);
         self.pieces(model, function, &assigner.spills);
@@ -121,14 +124,14 @@ impl Rewriter {
     /// Emits the moves of phis, and returns how many there were.
     fn edges(&mut self, model: &mut Model, function: &mut Function, flow: &Flow, assigner: &Assigner) -> usize {
         let (mut moves, mut count) = (std::mem::take(&mut model.edge_moves), 0);
-        // Whatever the destination holds will do for an undefined value.
-        let is_undefined = |model: &Model, web: VReg| {
-            model.values[web].remat.is_some_and(|inst| function[inst].opcode == IMPLICIT_DEF)
-        };
-        moves.retain(|step| {
+        moves.retain_mut(|step| {
             let End::Value(input) = step.from else { return true };
-            let from = model.root(input);
-            from != model.root(step.to) && !is_undefined(model, from)
+            let (from, to) = (model.root(input), model.root(step.to));
+            // Whatever the destination holds will do for an undefined value, so long as it holds something.
+            let Some(undefined) = model.values[from].remat.filter(|&inst| function[inst].opcode == IMPLICIT_DEF) else { return from != to };
+            let end = model.blocks[step.pred].end;
+            step.from = End::Remat(undefined);
+            matches!(model.values[to].home, Home::Reg(reg) if assigner.occupancy.is_free(function.isa.cells(reg), &[Segment { start: end - 1, end }]))
         });
         moves.sort_by_key(|step| (step.pred, step.succ));
         for of_block in moves.chunk_by(|a, b| a.pred == b.pred) {
@@ -146,6 +149,15 @@ impl Rewriter {
                     let ends = [Segment { start: end - 1, end }, Segment { start, end: start + 1 }];
                     let at = self.place_on_edge(function, flow, assigner, (pred, succ), end);
                     self.parallel.emit(function, at, |class| assigner.scratch(class, &ends));
+                    let block = function.block_at(at);
+                    if block != pred {
+                        let last = if let At::Before(next) = at { function.prev(next) } else { function.last(block) };
+                        let (mut live, mut moves) = (*function.live_in(succ), Walk(last));
+                        while let Some(step) = moves.prev(function) {
+                            function.step_back(step, &mut live);
+                        }
+                        *function.live_in_mut(block) = live - function.isa.reserved;
+                    }
                 }
             }
             if !self.split.is_empty() {

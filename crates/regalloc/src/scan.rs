@@ -292,7 +292,7 @@ impl Scan<'_> {
             role,
             earlier: value.last_occurrence,
         });
-        (value.last_occurrence, value.weight) = (Some(id), value.weight + self.frequency);
+        (value.last_occurrence, value.weight) = (Some(id), value.weight + self.frequency + SIZE_COST);
         if self.block != self.function.entry() && self.frequency > value.peak {
             value.peak = self.frequency;
         }

@@ -145,8 +145,13 @@ fn shared() -> Vec<PassInfo> {
         )
         .giving(P::LEGALIZED)
         .before(P::BANKS_SELECTED),
-        PassInfo::of("combiner", "Merges extensions into loads", P::LEGALIZED | P::SSA, |_, _| Combiner)
-            .before(P::BANKS_SELECTED),
+        PassInfo::of(
+            "combiner",
+            "Merges extensions into loads, and reuses values that a branch has tested",
+            P::LEGALIZED | P::SSA,
+            |_, _| Combiner,
+        )
+        .before(P::BANKS_SELECTED),
         PassInfo::of(
             "regbankselect",
             "Chooses integer or floating-point registers for each value",

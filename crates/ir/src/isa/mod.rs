@@ -24,7 +24,7 @@ pub struct Isa {
     pub masks: Vec<MaskData>,
     /// The registers that start at each unit, widest first. See [`Isa::index_registers`].
     pub starting_at: Vec<SmallVec<[PhysReg; 8]>>,
-    /// A write to a register changes whole *cells* of `1 << cell_shift` units: writing `w0` clears the top of `x0`.
+    /// A write to a register changes whole *cells* of one unit or, if this is 1, of two: writing `w0` clears the top of `x0`.
     pub cell_shift: u8,
     /// Units that are never allocated and whose values no pass may reason about.
     pub reserved: UnitSet,

@@ -131,6 +131,12 @@ impl Isa {
         units.start >> self.cell_shift..units.end >> self.cell_shift
     }
 
+    /// The units of every cell that `set` has a part of.
+    #[inline]
+    pub fn whole_cells(&self, set: &UnitSet) -> UnitSet {
+        if self.cell_shift == 0 { *set } else { set.fill_pairs() }
+    }
+
     #[inline]
     pub fn overlap(&self, a: PhysReg, b: PhysReg) -> bool {
         self.units(a).overlaps(self.units(b))

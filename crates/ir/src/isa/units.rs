@@ -93,6 +93,12 @@ impl UnitSet {
         })
     }
 
+    /// Both units of each aligned pair that the set has one of.
+    #[inline]
+    pub(super) fn fill_pairs(self) -> Self {
+        Self(self.0.map(|word| ((word | word >> 1) & 0x5555_5555_5555_5555) * 3))
+    }
+
     #[inline]
     fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
         Self(std::array::from_fn(|word| combine(self.0[word], other.0[word])))

@@ -25,7 +25,7 @@ pub struct CopyOperands {
 
 impl Function {
     /// Calls `visit` with each effect, in no particular order.
-    #[inline]
+    #[inline(always)]
     pub fn accesses(&self, inst: Inst, mut visit: impl FnMut(Access<'static>)) {
         let (isa, row) = (self.isa, self.row(inst));
         for operand in self.operands(inst) {
@@ -85,10 +85,12 @@ impl Function {
     /// Whether an instruction in SSA form only defines virtual registers that nothing reads.
     #[inline]
     pub fn is_dead(&self, inst: Inst) -> bool {
-        let mut defs = self.operands(inst).iter().map_while(|operand| operand.as_reg().filter(|reg| reg.is_def()));
-        defs.all(|def| def.reg.virt().is_some_and(|reg| self.uses(reg) == 0))
+        let is_unused = |operand: &Operand| operand.as_vreg().is_some_and(|reg| self.uses(reg) == 0);
+        let row = self.row(inst);
+        row.defs > 0
+            && self.operands(inst)[..row.defs.into()].iter().all(is_unused)
             && self.is_pure(inst)
-            && self.row(inst).writes.is_empty()
+            && row.writes.is_empty()
     }
 
     /// Whether an instruction in SSA form defines one register, to a value that a clone could compute anywhere.

@@ -397,7 +397,7 @@ impl Function {
 
     // Editing instructions.
 
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, at: At, opcode: Opcode, operands: &[Operand]) -> Inst {
         let inst = self.insts.next_id();
         let (block, prev, next) = self.link_neighbours(inst, at);
@@ -413,8 +413,7 @@ impl Function {
             next,
         });
         self.inst_count += 1;
-        self.operands.extend_from_slice(operands);
-        operands.iter().for_each(|operand| note_operand(&mut self.vregs, inst, operand));
+        self.operands.extend(operands.iter().copied().inspect(|operand| note_operand(&mut self.vregs, inst, operand)));
         inst
     }
 

@@ -1,5 +1,7 @@
 //! Operands of machine instructions.
 
+use std::num::NonZeroU32;
+
 use bitflags::bitflags;
 
 use super::Slot;
@@ -23,8 +25,8 @@ pub struct Reg(u32);
 
 impl Reg {
     const OPAQUE: u32 = 1 << 16;
-    const VIRTUAL: u32 = 1 << 31;
-    pub const NONE: Self = Self(Self::VIRTUAL - 1);
+    /// Virtual registers follow it.
+    pub const NONE: Self = Self(1 << 31);
 
     pub const fn physical(reg: PhysReg) -> Self {
         Self(reg.0 as u32)
@@ -42,7 +44,7 @@ impl Reg {
 
     #[inline]
     pub fn virt(self) -> Option<VReg> {
-        (self.0 >= Self::VIRTUAL).then(|| VReg::new((self.0 - Self::VIRTUAL) as usize))
+        (self.0 > Self::NONE.0).then(|| VReg(NonZeroU32::new(self.0 - Self::NONE.0).expect("a positive difference")))
     }
 
     #[inline]
@@ -61,7 +63,7 @@ impl From<PhysReg> for Reg {
 impl From<VReg> for Reg {
     #[inline]
     fn from(reg: VReg) -> Self {
-        Self(Self::VIRTUAL | reg.index() as u32)
+        Self(Self::NONE.0 | reg.0.get())
     }
 }
 

@@ -63,7 +63,7 @@ impl Function {
     /// The block that a direct branch goes to.
     #[inline]
     pub fn branch_target(&self, branch: Inst) -> Option<Block> {
-        self.operands(branch).iter().find_map(Operand::as_block)
+        self.operands(branch).iter().rev().find_map(Operand::as_block)
     }
 
     pub fn set_branch_target(&mut self, branch: Inst, target: Block) {

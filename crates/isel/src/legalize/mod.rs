@@ -73,7 +73,7 @@ enum Step {
 /// The width of the register, or of the library function's argument, that holds `bits` bits.
 #[inline]
 fn container(bits: u32) -> u32 {
-    bits.next_power_of_two().max(32)
+    if bits <= 64 { 32 << u32::from(bits > 32) } else { bits.next_power_of_two() }
 }
 
 impl Legalizer {

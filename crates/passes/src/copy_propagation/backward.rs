@@ -18,14 +18,17 @@ pub fn run(
     function: &mut Function,
     flow: &Flow,
     target_moves: bool,
-    has_copies: &IdVec<Block, bool>,
+    is_changed: &mut IdVec<Block, bool>,
     stats: &mut Stats,
 ) {
     let (isa, mut dead, mut moved) = (function.isa, 0, 0);
     let is_renamable = |function: &Function, inst, index: usize| {
         function.operands(inst)[index].as_reg().is_some_and(|it| it.flags.contains(RegFlags::RENAMABLE))
     };
-    for &block in flow.loops.order().iter().rev().filter(|&&block| has_copies[block]) {
+    for &block in flow.loops.order().iter().rev() {
+        if !is_changed[block] {
+            continue;
+        }
         let (mut live, mut waiting, mut walk) = (function.live_out(block), Waiting::new(), function.walk_back(block));
         if function.succs(block).iter().any(|edge| function.kept.live_ins.contains_key(&edge.to)) {
             live = UnitSet::ALL;
@@ -81,8 +84,14 @@ pub fn run(
             }
             function.step_back(inst, &mut live);
         }
-        if function.properties.contains(Properties::TRACKS_LIVENESS) && block != function.entry() {
-            *function.live_in_mut(block) = *function.live_in(block) & live;
+        // A register that is live in part stays listed whole, so that only a real change sends us to the blocks before.
+        let shrunk = isa.whole_cells(&live);
+        if function.properties.contains(Properties::TRACKS_LIVENESS)
+            && block != function.entry()
+            && !(*function.live_in(block) - shrunk).is_empty()
+        {
+            *function.live_in_mut(block) = *function.live_in(block) & shrunk;
+            flow.cfg.preds(block).iter().for_each(|&pred| is_changed[pred] = true);
         }
     }
     stats.add("dead copies deleted", dead);

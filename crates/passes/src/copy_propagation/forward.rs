@@ -6,7 +6,7 @@
 use minillc_ir::graph::Loop;
 use minillc_ir::isa::{PhysReg, UnitSet, Units};
 use minillc_ir::mir::generic::COPY;
-use minillc_ir::mir::{Access, Flow, Function, Inst, RegFlags};
+use minillc_ir::mir::{Access, Flow, Function, Inst, Properties, RegFlags};
 use minillc_ir::pass::Stats;
 use minillc_ir::{Block, Id, IdVec, List};
 
@@ -38,21 +38,21 @@ pub struct Forward {
     at_end: IdVec<Block, Option<List<Fact>>>,
     /// The units that each loop may change. It is filled when first needed.
     loop_writes: IdVec<Loop, UnitSet>,
-    pub has_copies: IdVec<Block, bool>,
-    /// The units that are now read later than they were, and whether that is in another block.
+    /// The blocks that have a copy, or in which a use was changed.
+    pub is_changed: IdVec<Block, bool>,
+    /// The units that are now read later than they were.
     extended: UnitSet,
-    crossed_blocks: bool,
+    stack: Vec<Block>,
     forwarded: u64,
 }
 
 impl Forward {
-    /// Returns whether some register is now live into a block that it was not live into.
-    pub fn run(&mut self, function: &mut Function, flow: &Flow, target_moves: bool, stats: &mut Stats) -> bool {
+    pub fn run(&mut self, function: &mut Function, flow: &Flow, target_moves: bool, stats: &mut Stats) {
         self.pool.clear();
         self.loop_writes.clear();
         self.at_end.reset(function.block_count(), None);
-        self.has_copies.reset(function.block_count(), false);
-        (self.extended, self.crossed_blocks, self.forwarded) = (UnitSet::EMPTY, false, 0);
+        self.is_changed.reset(function.block_count(), false);
+        (self.extended, self.forwarded) = (UnitSet::EMPTY, 0);
         let mut redundant = 0;
         for &block in flow.loops.order() {
             self.inherit(function, flow, block);
@@ -60,22 +60,21 @@ impl Forward {
             while let Some(inst) = walk.next(function) {
                 if !self.facts.is_empty() {
                     if known_copy(function, inst, target_moves)
-                        .is_some_and(|copy| self.changes_nothing(function, inst, copy))
+                        .is_some_and(|copy| self.changes_nothing(function, flow, inst, copy))
                     {
                         function.remove(inst);
                         redundant += 1;
                         continue;
                     }
-                    self.forward_uses(function, inst);
+                    self.forward_uses(function, flow, inst);
                     self.forget_overwritten(function, inst);
                 }
                 if let Some(copy) = known_copy(function, inst, target_moves) {
-                    self.has_copies[block] = true;
+                    self.is_changed[block] = true;
                     self.learn(function, inst, copy);
                 }
             }
-            self.at_end[block] =
-                Some(List::append(&mut self.pool, self.facts.iter().map(|&fact| Fact { is_inherited: true, ..fact })));
+            self.at_end[block] = Some(List::append(&mut self.pool, self.facts.iter().copied()));
         }
         // Only MIR from elsewhere has kill flags.
         if function.kept.has_liveness_flags && !self.extended.is_empty() {
@@ -88,7 +87,6 @@ impl Forward {
         }
         stats.add("uses forwarded", self.forwarded);
         stats.add("repeated or undone copies deleted", redundant);
-        self.crossed_blocks
     }
 
     fn inherit(&mut self, function: &Function, flow: &Flow, block: Block) {
@@ -99,8 +97,10 @@ impl Forward {
         else {
             return;
         };
-        self.facts.extend_from_slice(first.of(&self.pool));
-        visited.for_each(|other| self.facts.retain(|fact| other.of(&self.pool).contains(fact)));
+        let inherited = |fact: &Fact| Fact { is_inherited: true, ..*fact };
+        self.facts.extend(first.of(&self.pool).iter().map(inherited));
+        visited
+            .for_each(|other| self.facts.retain(|fact| other.of(&self.pool).iter().any(|it| inherited(it) == *fact)));
         if !self.facts.is_empty() && flow.cfg.preds(block).iter().any(|&pred| self.at_end[pred].is_none()) {
             let headed = flow.loops.headed_by(block).filter(|&inner| !flow.loops.all()[inner].has_side_entry);
             let is_within = |inner: &Loop| {
@@ -132,13 +132,32 @@ impl Forward {
         self.loop_writes[wanted]
     }
 
-    fn note_later_read(&mut self, units: Units, fact: Fact) {
+    /// Makes `units` live from where a fact arose down to `block`, which is the one being visited.
+    fn note_later_read(&mut self, function: &mut Function, flow: &Flow, block: Block, units: Units, fact: Fact) {
         self.extended.insert(units);
-        self.crossed_blocks |= fact.is_inherited;
+        self.is_changed[block] = true;
+        if !fact.is_inherited
+            || function.isa.reserved.overlaps(units)
+            || !function.properties.contains(Properties::TRACKS_LIVENESS)
+        {
+            return;
+        }
+        self.stack.push(block);
+        while let Some(block) = self.stack.pop() {
+            if !function.live_in(block).contains(units) {
+                function.live_in_mut(block).insert(units);
+                // A block that is not yet finished is in a loop that leaves the fact alone.
+                let passes_on = |pred: &&Block| {
+                    self.at_end[**pred]
+                        .is_none_or(|facts| facts.of(&self.pool).iter().any(|it| it.dst == fact.dst && it.is_inherited))
+                };
+                self.stack.extend(flow.cfg.preds(block).iter().filter(passes_on));
+            }
+        }
     }
 
     /// Whether the destination already holds all that a copy would put there.
-    fn changes_nothing(&mut self, function: &Function, inst: Inst, copy: KnownCopy) -> bool {
+    fn changes_nothing(&mut self, function: &mut Function, flow: &Flow, inst: Inst, copy: KnownCopy) -> bool {
         let (isa, dst, src) = (function.isa, copy.registers.dst, copy.registers.src);
         let clears_rest = function[inst].opcode != COPY && isa.units(dst) != isa.written_units(dst);
         let is_enough = |fact: &&Fact| match (fact.dst, fact.src) {
@@ -147,12 +166,12 @@ impl Forward {
         };
         let Some(&fact) = self.facts.iter().find(is_enough).filter(|_| copy.is_plain) else { return false };
         tracing::debug!("a copy to ${} in bb.{} changes nothing", isa.reg(dst).name, function[inst].block().index());
-        self.note_later_read(isa.units(dst), fact);
+        self.note_later_read(function, flow, function[inst].block(), isa.units(dst), fact);
         true
     }
 
     #[inline]
-    fn forward_uses(&mut self, function: &mut Function, inst: Inst) {
+    fn forward_uses(&mut self, function: &mut Function, flow: &Flow, inst: Inst) {
         let isa = function.isa;
         for index in function.row(inst).defs.into()..function.row(inst).operands.len() {
             let Some(operand) = function.operands(inst)[index]
@@ -183,7 +202,7 @@ impl Forward {
                     function[inst].block().index(),
                     isa.reg(source).name
                 );
-                self.note_later_read(isa.units(source), fact);
+                self.note_later_read(function, flow, function[inst].block(), isa.units(source), fact);
                 self.forwarded += 1;
             }
         }

@@ -100,11 +100,9 @@ fn is_scaled(s: &Selector<'_>, offset: i64) -> bool {
     offset & (s.bytes() - 1) == 0 && (0..4096 * s.bytes()).contains(&offset)
 }
 
-/// A constant index needs a register of its own, which only pays if the sum is not wanted anyway.
-fn is_worth_indexing(s: &Selector<'_>, sum: VReg, index: VReg) -> bool {
-    s.constant(index).is_none_or(|offset| {
-        s.function.uses(sum) == 1 && !is_arithmetic(offset) && !is_arithmetic(offset.wrapping_neg())
-    })
+/// A constant index needs a register of its own, which does not pay if one addition can take it.
+fn is_worth_indexing(s: &Selector<'_>, index: VReg) -> bool {
+    s.constant(index).is_none_or(|offset| !is_arithmetic(offset) && !is_arithmetic(offset.wrapping_neg()))
 }
 
 /// Whether an access can take the low bits of a symbol's address as its scaled offset.

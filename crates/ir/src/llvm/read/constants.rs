@@ -231,10 +231,16 @@ impl Reader<'_, '_> {
             let cursor = &mut self.cursor;
             let taken = match cursor.peek() {
                 b'i' => cursor.peek_at(1) == b'n' && cursor.eat_word("inbounds"),
-                b'n' => ["nuw", "nsw", "nneg", "nusw", "nnan", "ninf", "nsz"].iter().any(|flag| cursor.eat_word(flag)),
-                b'a' | b'c' | b'd' | b'e' | b'f' | b'r' | b's' => {
-                    let flags = ["disjoint", "samesign", "exact", "fast", "contract", "arcp", "afn", "reassoc"];
-                    flags.iter().any(|flag| cursor.eat_word(flag))
+                b'n' if cursor.eat_word("nuw") || cursor.eat_word("nsw") || cursor.eat_word("nneg") => true,
+                b'n' => {
+                    cursor.peek_at(1) != b'e'
+                        && ["nusw", "nnan", "ninf", "nsz"].iter().any(|flag| cursor.eat_word(flag))
+                }
+                b'd' => cursor.eat_word("disjoint"),
+                b's' => cursor.eat_word("samesign"),
+                b'e' => cursor.eat_word("exact"),
+                b'a' | b'c' | b'f' | b'r' => {
+                    ["fast", "contract", "arcp", "afn", "reassoc"].iter().any(|flag| cursor.eat_word(flag))
                 }
                 _ => false,
             };

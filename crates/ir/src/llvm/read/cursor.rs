@@ -50,6 +50,16 @@ static IN_WORD: [bool; 256] = {
     table
 };
 
+/// The bytes that start neither a blank nor a comment.
+static STARTS_TOKEN: [bool; 256] = {
+    let (mut table, mut byte) = ([true; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = !matches!(byte, 0..=b' ' | b';' | b'/');
+        byte += 1;
+    }
+    table
+};
+
 const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
 
 #[derive(Clone, Copy)]
@@ -110,13 +120,22 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn advance(&mut self, length: usize) {
         self.position += length;
-        self.position += usize::from(self.peek() == b' ');
-        if matches!(self.peek(), 0..=b' ' | b';' | b'/') {
-            self.skip_blanks();
+        let is_token = |byte: u8| STARTS_TOKEN[byte as usize];
+        match self.text.get(self.position..self.position + 2) {
+            Some(&[first, second]) if is_token(if first == b' ' { second } else { first }) => {
+                self.position += usize::from(first == b' ')
+            }
+            _ => self.skip_blanks(),
         }
     }
 
     fn skip_blanks(&mut self) {
+        // Most often, the next instruction is on the next line.
+        if let [b'\n', b' ', b' ', next, ..] = *self.rest()
+            && STARTS_TOKEN[next as usize]
+        {
+            return self.position += 3;
+        }
         loop {
             let spaces = (self.window(0) ^ (EACH_BYTE * u64::from(b' '))).trailing_zeros() as usize / 8;
             self.position += spaces;
@@ -261,7 +280,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A name that starts `sigil` bytes on.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self, sigil: usize) -> Result<Name<'a>> {
         match self.short_number(sigil) {
             Some((number, length)) => {

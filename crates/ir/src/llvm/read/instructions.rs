@@ -15,14 +15,26 @@ type Read = Result<(Op, Type)>;
 impl<'a> FunctionReader<'a, '_> {
     #[inline]
     pub fn instruction(&mut self, loc: Loc) -> Read {
+        // One look at the first byte settles most instructions, with no loop to find the keyword's end.
+        let cursor = &mut self.reader.cursor;
+        let (mut op, ty) = match cursor.peek() {
+            b'b' if cursor.eat_word("br") => self.branch(),
+            b'l' if cursor.eat_word("load") => self.load(loc),
+            b'g' if cursor.eat_word("getelementptr") => self.address(),
+            b'i' if cursor.eat_word("icmp") => self.compare(Predicate::integer),
+            b's' if cursor.eat_word("store") => self.store(loc),
+            b'p' if cursor.eat_word("phi") => self.phi(),
+            _ => self.rarer_instruction(loc),
+        }?;
+        while self.reader.cursor.eat(b',') {
+            self.attachment(&mut op)?;
+        }
+        Ok((op, ty))
+    }
+
+    fn rarer_instruction(&mut self, loc: Loc) -> Read {
         let start = self.reader.cursor;
-        let (mut op, ty) = match self.reader.cursor.word() {
-            b"br" => self.branch(),
-            b"load" => self.load(loc),
-            b"getelementptr" => self.address(),
-            b"icmp" => self.compare(Predicate::integer),
-            b"store" => self.store(loc),
-            b"phi" => self.phi(),
+        match self.reader.cursor.word() {
             word @ (b"call" | b"tail" | b"musttail" | b"notail") => self.call(loc, word),
             b"add" => self.binary(G_ADD, Type::is_int),
             b"sub" => self.binary(G_SUB, Type::is_int),
@@ -63,11 +75,7 @@ impl<'a> FunctionReader<'a, '_> {
             }
             _ if start.at_label() || start.peek() == b'}' => fail!(loc, "the block before this has no terminator"),
             _ => Err(start.expected("an instruction")),
-        }?;
-        while self.reader.cursor.eat(b',') {
-            self.attachment(&mut op)?;
         }
-        Ok((op, ty))
     }
 
     /// `!name !node`. Only branch weights matter to us.
@@ -156,9 +164,7 @@ impl<'a> FunctionReader<'a, '_> {
     }
 
     fn compare(&mut self, named: impl Fn(&[u8]) -> Option<Predicate>) -> Read {
-        if named(self.reader.cursor.peek_word()).is_none() {
-            self.reader.skip_flags();
-        }
+        self.reader.skip_flags();
         let start = self.reader.cursor;
         let predicate = named(self.reader.cursor.word()).ok_or_else(|| start.expected("a comparison"))?;
         let integer = predicate.is_integer();
