@@ -133,7 +133,8 @@ impl BlockPlacement {
         });
         for &(_, from, to) in &self.edges {
             let from = flow.loops.order()[from as usize];
-            if self.nodes[from].next.is_none() && !self.nodes[to].has_previous && to != function.entry() {
+            let is_cooler = flow.frequency[to] < COLD && flow.frequency[from] >= 16.0 * COLD;
+            if !is_cooler && self.nodes[from].next.is_none() && !self.nodes[to].has_previous && to != function.entry() {
                 let first = find_root(&mut self.chains, from);
                 if first != to {
                     (self.nodes[from].next, self.nodes[to].has_previous, self.chains[to]) = (Some(to), true, first);

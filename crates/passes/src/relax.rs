@@ -50,14 +50,12 @@ impl Pass for BranchRelaxation {
         let is_small = 8 * function.inst_count() < 1 << 15
             && function.layout.iter().all(|&block| function[block].align.bytes() == 1);
         // Each round leaves more room for the growth that it causes, so there are few.
-        let mut margin = 0;
-        while !is_small {
+        for margin in std::iter::successors((!is_small).then_some(0), |margin| Some((2 * margin + 1).min(32))) {
             let relaxed = self.relax_all(function, margin)?;
             context.stats.add("branches relaxed", relaxed);
             if relaxed == 0 {
                 break;
             }
-            margin = (2 * margin + 1).min(32);
         }
         function.properties |= Properties::BRANCHES_IN_RANGE;
         Ok(())

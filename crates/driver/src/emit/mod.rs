@@ -115,7 +115,11 @@ pub fn module(plan: &Plan<'_>, functions: Vec<Emitted>) -> Result<Vec<u8>> {
                 let ir = plan.mir.and_then(|file| file.ir.clone()).map_or(plan.text, |range| &plan.text[range]);
                 let ir = ir.strip_prefix(crate::compile::BYTE_ORDER_MARK).unwrap_or(ir).trim_ascii();
                 put!(&mut out, "--- |");
-                for line in ir.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end) {
+                for line in ir
+                    .split(|&byte| byte == b'\n')
+                    .map(<[u8]>::trim_ascii_end)
+                    .filter(|line| !line.trim_ascii_start().starts_with(b";"))
+                {
                     put!(
                         &mut out,
                         "\n  ",

@@ -84,7 +84,7 @@ impl Attributes<'_> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Passing {
     pub flags: PassingFlags,
-    /// The alignment of the copy for `BY_VALUE`; otherwise a least alignment on the stack.
+    /// The alignment of the copy for `BY_VALUE`; otherwise, if above 1, the alignment on the stack.
     pub align: Align,
     /// The size of the copy for `BY_VALUE`.
     pub bytes: u32,

@@ -224,7 +224,7 @@ impl Verifier<'_> {
             let reads = regs().filter(|(operand, _)| operand.reads() && !function.is(inst, Traits::META));
             for (operand, reg) in reads {
                 let is_excused = operand.is_implicit() || function[inst].flags.contains(InstFlags::FRAME_SETUP);
-                if !(live | always).overlaps(isa.units(reg)) && !(is_excused && given.overlaps(isa.units(reg))) {
+                if !(live | if is_excused { given } else { always }).overlaps(isa.units(reg)) {
                     return Err(self.fault(inst, format_args!("${} holds no value here", isa.reg(reg).name)));
                 }
             }

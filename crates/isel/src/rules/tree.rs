@@ -136,8 +136,17 @@ impl Compiler<'_> {
                     *guard = format!("/* {} */ {guard}", line.place);
                 }
             }
-            reachable |=
-                tree.insert(&path.steps, format!("/* {} */ {}{code}", line.place, path.bindings(results))).is_ok();
+            // Only a name on its own is checked here. Within an expression, the Rust compiler does it.
+            let code = format!("{}{code}", path.bindings(results));
+            let names =
+                code.split("Operand::from(").skip(1).filter_map(|rest| rest.split_once(')')).map(|input| input.0);
+            if let Some(name) = names
+                .filter(|name| is_name(name) && name.starts_with(char::is_lowercase))
+                .find(|name| !code.contains(&format!("let {name} = ")))
+            {
+                return Err(format!("`{name}` is not defined"));
+            }
+            reachable |= tree.insert(&path.steps, format!("/* {} */ {code}", line.place)).is_ok();
         }
         if reachable { Ok(()) } else { Err("an earlier rule matches everything that this one does".to_owned()) }
     }

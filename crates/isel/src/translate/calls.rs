@@ -185,7 +185,7 @@ impl Translation<'_> {
     /// Whether the function does nothing after a call but return its result, here or in the next block.
     fn is_tail_position(&self, call: &Call, result: Option<Value>, rest: &[llvm::Inst]) -> bool {
         let body = self.body;
-        if !call.must_be_tail && !(call.may_be_tail && self.entry.tail_calls) {
+        if !(call.must_be_tail || call.may_be_tail && self.entry.tail_calls) {
             return false;
         }
         let is_work = |inst: &&llvm::Inst| match inst.op {

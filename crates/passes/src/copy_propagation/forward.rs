@@ -43,6 +43,8 @@ pub struct Forward {
     /// The units that are now read later than they were.
     extended: UnitSet,
     stack: Vec<Block>,
+    /// A use within a loop was given the source of a copy in another block.
+    pub reached_loop: bool,
     forwarded: u64,
 }
 
@@ -52,7 +54,7 @@ impl Forward {
         self.loop_writes.clear();
         self.at_end.reset(function.block_count(), None);
         self.is_changed.reset(function.block_count(), false);
-        (self.extended, self.forwarded) = (UnitSet::EMPTY, 0);
+        (self.extended, self.reached_loop, self.forwarded) = (UnitSet::EMPTY, false, 0);
         let mut redundant = 0;
         for &block in flow.loops.order() {
             self.inherit(function, flow, block);
@@ -142,6 +144,7 @@ impl Forward {
         {
             return;
         }
+        self.reached_loop |= flow.loops.innermost(block).is_some();
         self.stack.push(block);
         while let Some(block) = self.stack.pop() {
             if !function.live_in(block).contains(units) {

@@ -18,18 +18,19 @@ mod forward;
 use minillc_ir::Result;
 use minillc_ir::isa::{PhysReg, Units};
 use minillc_ir::mir::generic::{COPY, UNKNOWN};
-use minillc_ir::mir::{CopyOperands, Function, Inst, Operand, RegFlags, RegOperand};
+use minillc_ir::mir::{CopyOperands, Function, Inst, Liveness, Operand, RegFlags, RegOperand};
 use minillc_ir::pass::{Context, Pass};
 
 pub struct CopyPropagation {
     /// Whether the target's own moves count as copies, besides `COPY`.
     target_moves: bool,
     forward: forward::Forward,
+    liveness: Liveness,
 }
 
 impl CopyPropagation {
     pub fn new(target_moves: bool) -> Self {
-        Self { target_moves, forward: forward::Forward::default() }
+        Self { target_moves, forward: forward::Forward::default(), liveness: Liveness::default() }
     }
 }
 
@@ -37,6 +38,10 @@ impl Pass for CopyPropagation {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
         let flow = context.analyses.flow(function);
         self.forward.run(function, flow, self.target_moves, context.stats);
+        // Around a loop, a register's liveness holds itself up, so going backward once would not end it.
+        if self.forward.reached_loop {
+            self.liveness.recompute(function, &flow.cfg);
+        }
         backward::run(function, flow, self.target_moves, &mut self.forward.is_changed, context.stats);
         Ok(())
     }

@@ -82,7 +82,8 @@ impl Lowering for AArch64 {
         let first = if !group.float && group.align >= STACK_ALIGN { next.next_multiple_of(2) } else { *next };
         let end = first + pieces.len() as u32;
         *next = end.min(ARGUMENT_REGISTERS);
-        let mut align = group.align.max(group.passing.align).clamp(word, STACK_ALIGN);
+        let mut align =
+            if group.passing.align > Align::BYTE { group.passing.align } else { group.align }.clamp(word, STACK_ALIGN);
         for (piece, number) in pieces.iter_mut().zip(first as u16..) {
             let bytes = u64::from(piece.ty.bytes()).next_power_of_two();
             piece.place = match piece.ty.bits() {

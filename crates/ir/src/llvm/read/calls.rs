@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::Reader;
 use super::function::FunctionReader;
 use super::outline::skip_metadata;
-use crate::llvm::{Argument, Attributes, Call, Intrinsic, Op, Passing, PassingFlags, Symbol, Type, ValueKind};
+use super::{Cursor, Reader};
+use crate::llvm::{Argument, Attributes, Call, Intrinsic, Op, Passing, PassingFlags, Type, ValueKind};
 use crate::{List, Loc, Result, fail, refuse};
 
 impl Reader<'_, '_> {
@@ -34,7 +34,17 @@ impl FunctionReader<'_, '_> {
             let types = declared.insert(SmallVec::<[Type; 8]>::new());
             variadic = self.reader.parameters(|reader| reader.ty().map(|ty| types.push(ty)))?;
         }
-        let callee = self.value(Type::pointer(space))?;
+        // An intrinsic need not be declared.
+        let (at_callee, mut after_callee) = (self.reader.cursor, self.reader.cursor);
+        let name = at_callee.rest().starts_with(b"@llvm.").then(|| after_callee.name(1)).transpose()?;
+        let undeclared = name.filter(|name| self.reader.module.symbol_named(name).is_none());
+        let mut intrinsic = undeclared.and_then(|name| Intrinsic::named(&name.spelling()));
+        let callee = if intrinsic.is_some() {
+            self.reader.cursor = after_callee;
+            self.reader.add_value(Type::PTR, ValueKind::Undefined)
+        } else {
+            self.value(Type::pointer(space))?
+        };
         let arguments = self.arguments()?;
         let mut attributes = Attributes::default();
         self.reader.attributes(&mut attributes)?;
@@ -43,7 +53,6 @@ impl FunctionReader<'_, '_> {
         if declared.is_some_and(|types| !passed().take(if variadic { types.len() } else { usize::MAX }).eq(types)) {
             fail!(loc, "the arguments do not match the function type");
         }
-        let mut intrinsic = None;
         if let ValueKind::Address(symbol, 0) = self.reader.pool.values[callee].kind {
             let data = &self.reader.module.symbols[symbol];
             (intrinsic, attributes.flags) = (data.intrinsic, attributes.flags | data.attributes.flags);
@@ -54,9 +63,9 @@ impl FunctionReader<'_, '_> {
                     *passing = declared;
                 }
             }
-            if let Some(intrinsic) = intrinsic {
-                self.check_intrinsic(loc, symbol, intrinsic, ty, arguments)?;
-            }
+        }
+        if let Some(intrinsic) = intrinsic {
+            self.check_intrinsic(loc, at_callee, intrinsic, ty, arguments)?;
         }
         for argument in arguments.of(&self.body.arguments) {
             self.reader.check_passing(loc, self.reader.type_of(argument.value), argument.passing)?;
@@ -109,12 +118,12 @@ impl FunctionReader<'_, '_> {
     fn check_intrinsic(
         &self,
         loc: Loc,
-        symbol: Symbol,
+        callee: Cursor<'_>,
         intrinsic: Intrinsic,
         result: Type,
         arguments: List<Argument>,
     ) -> Result<()> {
-        let name = || self.reader.module.name(symbol);
+        let name = || { callee }.name(1).map_or(String::new(), |name| name.to_string());
         let (types, signature) = (self.reader.types(), intrinsic.signature());
         let arguments =
             arguments.of(&self.body.arguments).iter().map(|argument| self.reader.pool.values[argument.value]);

@@ -238,6 +238,7 @@ fn infer_properties(function: &mut Function, wanted: Properties) {
         _ if holding.contains(Properties::NO_VREGS) => Properties::NO_VREGS,
         _ => Properties::SSA,
     };
+    let wanted = if stage == Properties::NO_VREGS { wanted | selection } else { wanted };
     function.properties =
         (function.properties - stated) | holding & (stage | (wanted - Properties::SSA - Properties::NO_VREGS));
 }

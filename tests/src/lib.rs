@@ -1,0 +1,96 @@
+//! Running the outside tools that the tests and the benchmarks rely on. A tool that is missing is a failure.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use minillc::{FileType, OptLevel, Options};
+
+pub const TRIPLE: &str = "aarch64-linux-gnu";
+
+/// Runs a command to a clean end, and returns what it printed.
+pub fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?} did not start: {error}"));
+    assert!(output.status.success(), "{command:?}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// The options that most tests want: an object, with every pass verified.
+pub fn checked(level: OptLevel) -> Options {
+    Options { triple: Some(TRIPLE.into()), level, file_type: FileType::Object, verify_each: true, ..Options::default() }
+}
+
+pub fn compile(text: impl AsRef<[u8]>, options: &Options) -> Vec<u8> {
+    minillc::compile(text.as_ref(), options).unwrap_or_else(|failure| panic!("{failure}")).bytes
+}
+
+/// A folder of its own for one test.
+pub struct Scratch(tempfile::TempDir);
+
+impl Default for Scratch {
+    fn default() -> Self {
+        Self(tempfile::tempdir().expect("a temporary folder"))
+    }
+}
+
+impl Scratch {
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
+        fs::write(self.path(name), bytes).expect("a file can be written");
+        self.path(name)
+    }
+
+    /// A command that runs in the folder.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path());
+        command
+    }
+
+    /// Runs a command line in the folder. Its words are separated by spaces.
+    pub fn run(&self, line: &str) -> String {
+        let mut words = line.split_whitespace();
+        run(self.command(words.next().expect("a program")).args(words))
+    }
+
+    /// Links the files, with the linker's flags among them, and returns what the program prints under qemu.
+    pub fn execute(&self, inputs: &str) -> String {
+        self.run(&format!("{TRIPLE}-gcc {inputs} -o program -lm"));
+        self.run(&format!("timeout 120 qemu-aarch64 -L /usr/{TRIPLE} program"))
+    }
+}
+
+/// The IR that clang makes of a C file, without vectorising it.
+pub fn clang(source: &Path, flags: &[&str]) -> String {
+    let fixed = ["-fno-vectorize", "-fno-slp-vectorize", "-w", "-S", "-emit-llvm", "-o", "-"];
+    run(Command::new("clang-22").arg(format!("--target={TRIPLE}")).args(flags).args(fixed).arg(source))
+}
+
+pub fn program_path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("programs").join(name)
+}
+
+/// The Lua interpreter, from the `lua-src` crate, and a workload for it, as one module.
+pub static LUA: LazyLock<String> = LazyLock::new(|| {
+    let cargo = ["metadata", "--format-version=1", "--filter-platform=host-tuple", "--locked"];
+    let metadata = run(Command::new(env!("CARGO")).args(cargo).current_dir(env!("CARGO_MANIFEST_DIR")));
+    let metadata: serde_json::Value = serde_json::from_str(&metadata).expect("Cargo prints JSON");
+    let package = metadata["packages"].as_array().into_iter().flatten().find(|package| package["name"] == "lua-src");
+    let manifest = package.and_then(|package| package["manifest_path"].as_str()).expect("lua-src is a dependency");
+    let (root, scratch) = (Path::new(manifest).with_file_name("lua-5.4.9"), Scratch::default());
+
+    let entries = fs::read_dir(&root).expect("the crate has Lua's source").map(|entry| entry.expect("an entry").path());
+    let mut sources: Vec<_> = entries.filter(|path| path.extension() == Some("c".as_ref())).collect();
+    sources.sort();
+    sources.push(program_path("lua.c"));
+    let include = format!("-I{}", root.display());
+    let flags = ["-O2", "-DLUA_USE_POSIX", "-Dluai_makeseed(L)=0", "-Dl_randomizePivot()=0", &include];
+    let parts =
+        sources.iter().enumerate().map(|(index, source)| scratch.write(&format!("{index}.ll"), clang(source, &flags)));
+    run(Command::new("llvm-link-22").arg("-S").args(parts))
+});

@@ -1,0 +1,14 @@
+//! The tests that are written in Rust. Those that draw random cases use fixed seeds.
+
+mod abi;
+mod command;
+mod encodings;
+mod graphs;
+mod input;
+mod operations;
+mod pipelines;
+mod post_ra;
+mod programs;
+mod reports;
+mod rule_compiler;
+mod unwind;
