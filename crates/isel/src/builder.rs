@@ -101,8 +101,33 @@ impl Builder<'_> {
     /// A constant is kept sign-extended from its width, except that true is 1.
     #[inline]
     pub fn constant(&mut self, ty: Llt, value: i64) -> VReg {
+        if ty.is_vector() {
+            return self.splat(ty, value);
+        }
         let value = if ty.bits() == 1 { value & 1 } else { sign_extend(value, ty.bits()) };
         self.leaf(G_CONSTANT, ty, Operand::Imm(value))
+    }
+
+    #[cold]
+    fn splat(&mut self, ty: Llt, value: i64) -> VReg {
+        let lane = self.constant(ty.element(), value);
+        self.vector(&vec![lane; ty.lanes() as usize])
+    }
+
+    /// A vector of these lanes. Pointers among them count as integers.
+    pub fn vector(&mut self, lanes: &[VReg]) -> VReg {
+        let ty = Llt::vector(lanes.len() as u16, Llt::scalar(self.bits(lanes[0])));
+        self.gather(if lanes.len() == 1 { G_BITCAST } else { G_BUILD_VECTOR }, ty, lanes)
+    }
+
+    pub fn lanes(&mut self, vector: VReg) -> crate::calls::Registers {
+        let (ty, index_type) = (self.ty(vector), self.size_type());
+        let lane = |index: u32| {
+            let (index, lane) = (self.constant(index_type, index.into()), self.function.new_vreg(ty.element()));
+            self.emit(G_EXTRACT_VECTOR_ELT, &[def(lane), vector.into(), index.into()]);
+            lane
+        };
+        (0..ty.lanes()).map(lane).collect()
     }
 
     /// A constant of any width, from little-endian words that are sign-extended past the last.
@@ -172,7 +197,8 @@ impl Builder<'_> {
 
     #[inline]
     pub fn compare(&mut self, predicate: Predicate, left: VReg, right: VReg) -> VReg {
-        self.ternary(if predicate.is_integer() { G_ICMP } else { G_FCMP }, Llt::S1, predicate, left, right)
+        let ty = if self.ty(left).is_vector() { Llt::vector(self.ty(left).lanes() as u16, Llt::S1) } else { Llt::S1 };
+        self.ternary(if predicate.is_integer() { G_ICMP } else { G_FCMP }, ty, predicate, left, right)
     }
 
     pub fn compare_with(&mut self, predicate: Predicate, left: VReg, right: i64) -> VReg {
@@ -194,11 +220,24 @@ impl Builder<'_> {
         }
     }
 
+    /// The same bits as another type. Between scalars, that takes no instruction.
+    pub fn bitcast(&mut self, ty: Llt, value: VReg) -> VReg {
+        if ty != self.ty(value) && (ty.is_vector() || self.ty(value).is_vector()) {
+            self.unary(G_BITCAST, ty, value)
+        } else {
+            value
+        }
+    }
+
     /// Joins parts of one width, lowest first.
     pub fn merge(&mut self, parts: &[VReg]) -> VReg {
-        let whole = self.function.new_vreg(Llt::scalar(self.bits(parts[0]) * parts.len() as u32));
+        self.gather(G_MERGE_VALUES, Llt::scalar(self.bits(parts[0]) * parts.len() as u32), parts)
+    }
+
+    fn gather(&mut self, opcode: Opcode, ty: Llt, parts: &[VReg]) -> VReg {
+        let whole = self.function.new_vreg(ty);
         let operands: Vec<_> = std::iter::once(def(whole)).chain(parts.iter().map(|&part| part.into())).collect();
-        self.emit(G_MERGE_VALUES, &operands);
+        self.emit(opcode, &operands);
         whole
     }
 

@@ -139,7 +139,7 @@ impl Plan {
         let mut copies = copies.into_iter();
         let mut receive_piece = |builder: &mut Builder<'_>, piece: &Piece, passing: Passing| match piece.place {
             Place::Reg(_) => match copies.next().expect("a copy for each register") {
-                copy if builder.ty(copy).is_vector() => builder.unary(G_BITCAST, piece.ty, copy),
+                copy if builder.bits(copy) == piece.ty.bits() => builder.bitcast(piece.ty, copy),
                 copy => builder.resize(G_ANYEXT, piece.ty, copy),
             },
             Place::Stack(offset) => {
@@ -185,7 +185,7 @@ impl Plan {
                     Place::Reg(reg) => copies.push((
                         reg,
                         match register_type(builder, piece.ty, reg) {
-                            ty if ty.is_vector() => builder.unary(G_BITCAST, ty, part),
+                            ty if ty.bits() == piece.ty.bits() => builder.bitcast(ty, part),
                             ty => builder.resize(extension, ty, part),
                         },
                     )),
@@ -260,7 +260,7 @@ impl Plan {
 fn register_type(builder: &Builder<'_>, piece: Llt, reg: PhysReg) -> Llt {
     match u32::from(builder.function.isa.reg(reg).bits) {
         128 => Llt::vector(2, Llt::S64),
-        bits if bits == piece.bits() => piece,
+        bits if bits == piece.bits() && !piece.is_vector() => piece,
         bits => Llt::scalar(bits),
     }
 }

@@ -113,7 +113,7 @@ impl Scan<'_> {
         let arguments =
             (self.open_group == Some(Direction::ToRegisters)).then(|| self.model.groups[self.model.groups.len() - 1]);
         self.advance();
-        let mut reads_values = false;
+        let (mut reads_values, mut has_mask) = (false, false);
         // Inputs first, since a physical register may be both read and written.
         let count = self.function.operands(inst).len();
         for index in 0..count {
@@ -124,7 +124,10 @@ impl Scan<'_> {
                     reads_values = true;
                 }
                 Operand::Reg(operand) => operand.reg.phys().into_iter().for_each(|reg| self.read_fixed(reg)),
-                Operand::Mask(mask) => self.model.preserved = self.model.preserved & *self.function.isa.preserved(mask),
+                Operand::Mask(mask) => {
+                    (self.model.preserved, has_mask) = (self.model.preserved & *self.function.isa.preserved(mask), true)
+                }
+                Operand::OpaqueMask(_) => (self.model.preserved, has_mask) = (UnitSet::EMPTY, true),
                 _ => {}
             }
         }
@@ -141,7 +144,7 @@ impl Scan<'_> {
             operand.reg.phys().into_iter().for_each(|reg| self.write_fixed(reg, position));
         }
         row.writes.iter().for_each(|&reg| self.write_fixed(reg, self.position + 1));
-        if row.is(Traits::CALL) && !row.is(Traits::RETURN) {
+        if has_mask {
             // A callee held in a virtual register is still needed after the arguments are in place.
             let (first, position) =
                 arguments.filter(|_| !reads_values).map_or((inst, self.position), |it| (it.anchor, it.position));

@@ -100,6 +100,21 @@ pub enum Op {
         member: Value,
         first_leaf: u32,
     },
+    ExtractLane {
+        vector: Value,
+        index: Value,
+    },
+    InsertLane {
+        vector: Value,
+        element: Value,
+        index: Value,
+    },
+    /// The mask is a constant whose lanes are in range or undefined.
+    Shuffle {
+        first: Value,
+        second: Value,
+        mask: Value,
+    },
     Phi(List<(Value, Block)>),
     /// An index into [`Body::calls`].
     Call(u32),

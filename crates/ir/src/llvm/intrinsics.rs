@@ -9,6 +9,8 @@ pub enum Intrinsic {
     Operation(Opcode),
     /// An operation that returns its result and whether it overflowed.
     WithOverflow(Opcode),
+    /// An operation that combines the lanes of a vector, in order.
+    Reduction(Opcode),
     /// Tells the optimiser something, and needs no code.
     Hint,
     /// Returns its first argument.
@@ -61,6 +63,10 @@ impl Intrinsic {
             "usub.with.overflow" => Self::WithOverflow(G_USUBO),
             "smul.with.overflow" => Self::WithOverflow(G_SMULO),
             "umul.with.overflow" => Self::WithOverflow(G_UMULO),
+            _ if let Some(step) = name.strip_prefix("vector.reduce.") => REDUCTIONS
+                .iter()
+                .find(|(known, _)| *known == step)
+                .map_or(Self::Unknown, |&(_, opcode)| Self::Reduction(opcode)),
             "fmuladd" => Self::MultiplyAdd,
             "is.fpclass" => Self::IsFloatClass,
             "memcpy" => Self::MemoryCopy,
@@ -76,7 +82,7 @@ impl Intrinsic {
     }
 
     /// The result and the first arguments, one letter each: `i` an integer, `f` a float, `p` a pointer, `v` void, `*`
-    /// anything, `c` an integer constant, `o` a structure of the first argument's type and `i1`, and `=` the type of
+    /// anything, `c` an integer constant, `o` a structure of the first argument's type and `i1`, `V` a vector of the result's type, and `=` the type of
     /// the first argument.
     pub(super) fn signature(self) -> &'static [u8] {
         match self {
@@ -95,6 +101,9 @@ impl Intrinsic {
                 [_, _] => b"=f",
                 _ => b"=f=",
             },
+            Self::Reduction(G_FADD | G_FMUL) => b"=fV",
+            Self::Reduction(G_FMINNUM | G_FMAXNUM) => b"fV",
+            Self::Reduction(_) => b"iV",
             Self::WithOverflow(_) => b"oi=",
             Self::Identity => b"=*",
             Self::Constant(_) | Self::Unknown => b"*",
@@ -108,6 +117,13 @@ impl Intrinsic {
         }
     }
 }
+
+#[rustfmt::skip]
+const REDUCTIONS: &[(&str, Opcode)] = &[
+    ("add", G_ADD), ("mul", G_MUL), ("and", G_AND), ("or", G_OR), ("xor", G_XOR),
+    ("smin", G_SMIN), ("smax", G_SMAX), ("umin", G_UMIN), ("umax", G_UMAX),
+    ("fadd", G_FADD), ("fmul", G_FMUL), ("fmin", G_FMINNUM), ("fmax", G_FMAXNUM),
+];
 
 #[rustfmt::skip]
 const OPERATIONS: &[(&str, Opcode)] = &[

@@ -220,6 +220,15 @@ impl<'a> Types<'a> {
         matches!(self.compound(ty), Some(Compound::Vector { .. }))
     }
 
+    /// The number and the type of a vector's lanes. Any other type is its own one element, with no number.
+    #[inline]
+    pub fn lanes(&self, ty: Type) -> (Option<u64>, Type) {
+        match self.compound(ty) {
+            Some(&Compound::Vector { len, element }) => (Some(len), element),
+            _ => (None, ty),
+        }
+    }
+
     /// Whether `ty` is an array or a structure.
     #[inline]
     pub fn is_aggregate(&self, ty: Type) -> bool {

@@ -3,7 +3,7 @@
 //! Odd widths leave no trail of extensions and truncations behind. A *narrow* value simply stays in its register, whose
 //! type is rounded up to 32 or 64 bits when the pass ends; the bits above its own are junk. Only an operation that
 //! looks at those bits extends its inputs, and not even that if they are [`Known`] to be right already. A *wide*
-//! value is replaced by a list of parts.
+//! value is replaced by a list of parts, and a vector by a list of lanes.
 //!
 //! Blocks are visited so that definitions come before uses. What a rewrite emits is visited in its turn, so each
 //! rewrite takes only one step.
@@ -12,6 +12,7 @@ mod divide;
 mod known;
 mod library;
 mod lower;
+mod scalarize;
 mod split;
 mod table;
 mod widen;
@@ -53,6 +54,9 @@ struct Legalization<'l> {
     target: &'static dyn Lowering,
     table: &'l Table,
     native: u32,
+    /// The one vector type that stays whole.
+    vector: Llt,
+    has_vectors: bool,
     values: &'l mut IdVec<VReg, ValueInfo>,
     parts: &'l mut Vec<VReg>,
     phis: &'l mut Vec<Inst>,
@@ -96,12 +100,15 @@ impl Pass for Legalizer {
         self.values.reset(function.vregs().len(), ValueInfo::default());
         self.parts.clear();
         self.phis.clear();
-        let flow = context.analyses.flow(function);
+        let (flow, has_vectors) =
+            (context.analyses.flow(function), function.vregs().iter().any(|data| data.ty.is_vector()));
         let mut legalization = Legalization {
             builder: Builder { at: At::End(function.entry()), function, leaves: &mut self.leaves },
             target: self.target,
             table: &self.table,
             native: self.target.native_bits(),
+            vector: self.target.widest_access(),
+            has_vectors,
             values: &mut self.values,
             parts: &mut self.parts,
             phis: &mut self.phis,
@@ -152,19 +159,23 @@ impl Legalization<'_> {
             G_BR | G_BRCOND | G_BRJT | G_BRINDIRECT | G_TRAP | G_DEBUGTRAP | G_FENCE | G_STACKSAVE | G_STACKRESTORE => {
                 return Ok(Step::Legal);
             }
-            G_PHI => return Ok(self.phi(inst)),
+            G_PHI if function[operands[0].vreg()].ty.element().bits() <= self.native || !self.has_vectors_in(inst) => {
+                return Ok(self.phi(inst));
+            }
+            _ if !row.is(Traits::GENERIC) || row.is(Traits::REMAT) => return Ok(Step::Legal),
+            _ if self.has_vectors_in(inst) => {
+                let bits = self.builder.bits(self.reg(inst, 0));
+                return self.scalarize(inst).ok_or_else(|| self.unsupported(inst, bits));
+            }
             G_ZEXT | G_SEXT | G_ANYEXT | G_TRUNC => return Ok(self.resize(inst)),
-            G_MERGE_VALUES | G_UNMERGE_VALUES | G_BITCAST => return self.regroup(inst),
+            G_BITCAST => return Ok(self.same(self.reg(inst, 0), self.reg(inst, 1))),
+            G_MERGE_VALUES | G_UNMERGE_VALUES => return self.regroup(inst),
             G_FPTOSI | G_FPTOUI | G_SITOFP | G_UITOFP | G_FPEXT | G_FPTRUNC => return self.convert(inst),
             G_ICMP | G_FCMP | G_LROUND | G_INTRINSIC_LRINT => operands.len() - 1,
-            _ if !row.is(Traits::GENERIC) || row.is(Traits::REMAT) => return Ok(Step::Legal),
             _ => 0,
         };
         let ty = function[operands[governing].vreg()].ty;
         let (bits, is_float) = (ty.bits(), row.operands[governing] == OperandKind::Float);
-        if ty.is_vector() || opcode == G_EXTRACT_VECTOR_ELT {
-            return Ok(Step::Legal);
-        }
         let width = if is_float { bits } else { container(bits) };
         let step = match self.table.action(opcode, width) {
             _ if matches!(opcode, G_SDIV | G_UDIV | G_SREM | G_UREM)
@@ -204,9 +215,23 @@ impl Legalization<'_> {
         self.values.get(reg).and_then(|info| info.alias).unwrap_or(reg)
     }
 
+    /// A library call is the one thing that brings a vector into a function that had none.
+    #[inline]
+    fn has_vectors_in(&self, inst: Inst) -> bool {
+        let function = &*self.builder.function;
+        (self.has_vectors || matches!(function[inst].opcode, G_BITCAST | G_BUILD_VECTOR | G_EXTRACT_VECTOR_ELT))
+            && function
+                .operands(inst)
+                .iter()
+                .filter_map(|operand| operand.as_vreg())
+                .any(|reg| function[reg].ty.is_vector())
+    }
+
+    /// Whether a value is kept as a list of parts or of lanes.
     #[inline]
     fn is_wide(&self, reg: VReg) -> bool {
-        self.builder.bits(reg) > self.native && !self.builder.ty(reg).is_vector()
+        let ty = self.builder.ty(reg);
+        if ty.is_vector() { ty != self.vector } else { ty.bits() > self.native }
     }
 
     /// Makes `to` another name for `from`.
@@ -245,8 +270,8 @@ impl Legalization<'_> {
     fn phi(&mut self, phi: Inst) -> Step {
         let result = self.reg(phi, 0);
         if self.is_wide(result) {
-            let count = self.builder.bits(result).div_ceil(self.native);
-            let parts: Vec<_> = (0..count).map(|_| self.builder.function.new_vreg(Llt::scalar(self.native))).collect();
+            let (ty, count) = (self.type_of_parts(result), self.part_count(result));
+            let parts: Vec<_> = (0..count).map(|_| self.builder.function.new_vreg(ty)).collect();
             self.set_parts(result, &parts);
         }
         self.phis.push(phi);
@@ -257,12 +282,12 @@ impl Legalization<'_> {
         while let Some(phi) = self.phis.pop() {
             if self.is_wide(self.reg(phi, 0)) { self.split_phi(phi) } else { self.apply_aliases(phi) }
         }
-        let function = &mut *self.builder.function;
-        for reg in function.vregs().ids() {
+        for reg in self.builder.function.vregs().ids() {
+            let (is_wide, function) = (self.is_wide(reg), &mut *self.builder.function);
             let (ty, def) = (function[reg].ty, function.def(reg));
-            if ty.bits() <= self.native && ty.bits() != container(ty.bits()) && ty != Llt::NONE {
+            if !is_wide && ty.bits() != container(ty.bits()) && ty != Llt::NONE {
                 function[reg].ty = Llt::scalar(container(ty.bits()));
-            } else if ty.bits() > self.native
+            } else if is_wide
                 && let Some(leaf) = def.filter(|&def| matches!(function[def].opcode, G_CONSTANT | G_IMPLICIT_DEF))
             {
                 function.remove(leaf);

@@ -14,8 +14,13 @@ impl Legalization<'_> {
         Llt::scalar(self.native)
     }
 
-    fn part_count(&self, reg: VReg) -> usize {
-        self.builder.bits(reg).div_ceil(self.native) as usize
+    /// A vector's parts are its lanes.
+    pub(super) fn type_of_parts(&self, reg: VReg) -> Llt {
+        if self.builder.ty(reg).is_vector() { self.builder.ty(reg).element() } else { self.part_type() }
+    }
+
+    pub(super) fn part_count(&self, reg: VReg) -> usize {
+        self.builder.bits(reg).div_ceil(self.type_of_parts(reg).bits()) as usize
     }
 
     pub(super) fn set_parts(&mut self, reg: VReg, parts: &[VReg]) {
@@ -24,7 +29,7 @@ impl Legalization<'_> {
     }
 
     pub(super) fn parts_of(&mut self, reg: VReg) -> Parts {
-        let (known, ty) = (self.info(reg).parts, self.part_type());
+        let (known, ty) = (self.info(reg).parts, self.type_of_parts(reg));
         if !known.is_empty() {
             return known.of(self.parts).into();
         }
@@ -74,30 +79,12 @@ impl Legalization<'_> {
         Step::Rewritten
     }
 
-    /// `G_MERGE_VALUES`, `G_UNMERGE_VALUES`, and `G_BITCAST` between a wide scalar and a vector of parts.
+    /// `G_MERGE_VALUES` and `G_UNMERGE_VALUES`.
     pub(super) fn regroup(&mut self, inst: Inst) -> Result<Step> {
         let regs: Parts = self.builder.function.operands(inst).iter().map(Operand::vreg).collect();
-        let (opcode, ty) = (self.builder.function[inst].opcode, self.part_type());
+        let opcode = self.builder.function[inst].opcode;
         let whole_parts = regs.iter().all(|&reg| self.builder.bits(reg).is_multiple_of(self.native));
         Ok(match (opcode, &regs[..]) {
-            (G_BITCAST, &[to, from]) if self.builder.ty(to).is_vector() == self.builder.ty(from).is_vector() => {
-                self.same(to, from)
-            }
-            (G_BITCAST, &[to, from])
-                if self.is_wide(from)
-                    && let [low, high] = self.parts_of(from)[..] =>
-            {
-                self.builder.emit(G_BUILD_VECTOR, &[def(to), low.into(), high.into()]);
-                Step::Rewritten
-            }
-            (G_BITCAST, &[to, from]) if self.is_wide(to) && self.part_count(to) == 2 => {
-                let parts = [0, 1].map(|lane| {
-                    let (lane, part) = (self.builder.constant(ty, lane), self.builder.function.new_vreg(ty));
-                    self.builder.emit(G_EXTRACT_VECTOR_ELT, &[def(part), from.into(), lane.into()]);
-                    part
-                });
-                self.result_of_parts(to, &parts)
-            }
             (G_MERGE_VALUES, &[whole, ref pieces @ ..]) if whole_parts => {
                 let parts: Parts =
                     pieces.iter().flat_map(|&it| self.extended_parts(it, G_ANYEXT, self.part_count(it))).collect();

@@ -43,12 +43,13 @@ impl Translation<'_> {
                 let operands = results.iter().map(|&reg| def(reg)).chain(inputs.iter().map(|&reg| reg.into()));
                 self.builder.emit(opcode, &operands.collect::<SmallVec<[Operand; 4]>>());
             }
+            Intrinsic::Reduction(opcode) => results.push(self.reduce(opcode, &arguments)),
             Intrinsic::Identity => results.push(self.reg(arguments[0])),
             Intrinsic::Constant(value) => results.push(self.builder.constant(ty, value.into())),
             Intrinsic::ObjectSize => results.push(self.builder.constant(ty, if number(1) == Some(0) { -1 } else { 0 })),
             Intrinsic::MultiplyAdd => {
                 let [a, b, c] = [0, 1, 2].map(|index| self.reg(arguments[index]));
-                results.push(if crate::legalize::is_legal(self.target, G_FMA, ty.bits()) {
+                results.push(if crate::legalize::is_legal(self.target, G_FMA, ty.element().bits()) {
                     self.builder.ternary(G_FMA, ty, a, b, c)
                 } else {
                     let product = self.builder.binary(G_FMUL, a, b);

@@ -103,13 +103,8 @@ impl Translation<'_> {
         };
         let mut vector = None;
         for (ty, offset) in accesses {
-            let scalar = self.builder.constant(native, pattern);
             let value = if ty.is_vector() {
-                *vector.get_or_insert_with(|| {
-                    let vector = self.builder.function.new_vreg(ty);
-                    self.builder.emit(G_BUILD_VECTOR, &[def(vector), scalar.into(), scalar.into()]);
-                    vector
-                })
+                *vector.get_or_insert_with(|| self.builder.constant(ty, pattern))
             } else {
                 self.builder.constant(ty, pattern)
             };

@@ -11,6 +11,7 @@ mod memory;
 mod probability;
 mod switch;
 mod values;
+mod vectors;
 
 use minillc_ir::llvm::{self, Body, Module, Op, Type, Types, Value};
 use minillc_ir::mir::generic::*;
@@ -161,7 +162,12 @@ impl Translation<'_> {
                 let pointer = self.reg(pointer);
                 self.builder.load(llt, pointer, Mem { flags, ..Mem::new(llt.bytes(), align) })
             }
+            Op::Address { base, offset, indices } if llt.is_vector() => self.addresses(llt, base, offset, indices),
+            Op::ExtractLane { .. } | Op::InsertLane { .. } | Op::Shuffle { .. } => self.rearrange(inst.op, llt),
             Op::Address { base, offset, indices } => self.address(base, offset, indices),
+            Op::Compare(predicate @ (Predicate::TRUE | Predicate::FALSE), ..) => {
+                self.builder.constant(llt, (predicate == Predicate::TRUE).into())
+            }
             Op::Compare(predicate, left, right) => self.compare(predicate, left, right),
             Op::Phi(_) => self.builder.function.new_vreg(llt),
             Op::Binary(opcode, left, right) => {
@@ -236,7 +242,8 @@ impl Translation<'_> {
     #[inline]
     fn cast(&mut self, opcode: minillc_ir::mir::Opcode, ty: Llt, value: VReg) -> VReg {
         match opcode {
-            G_BITCAST => value,
+            G_BITCAST => self.builder.bitcast(ty, value),
+            G_PTRTOINT | G_INTTOPTR if ty.is_vector() => self.builder.resize(G_ZEXT, ty, value),
             G_PTRTOINT => {
                 let number = self.builder.unary(opcode, Llt::scalar(self.builder.bits(value)), value);
                 self.builder.resize(G_ZEXT, ty, number)
@@ -257,9 +264,6 @@ impl Translation<'_> {
 
     #[inline]
     fn compare(&mut self, predicate: Predicate, left: Value, right: Value) -> VReg {
-        if predicate == Predicate::TRUE || predicate == Predicate::FALSE {
-            return self.builder.constant(Llt::S1, (predicate == Predicate::TRUE).into());
-        }
         let swap = self.body.as_int(left).is_some();
         let (left, right) = (self.reg(left), self.reg(right));
         if swap {

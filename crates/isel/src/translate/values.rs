@@ -17,14 +17,16 @@ pub(super) enum Mapped {
 }
 
 impl Translation<'_> {
-    /// A vector is only ever moved, never computed with, so it is a scalar of its size.
     #[inline]
     pub fn llt(&self, ty: Type) -> Llt {
         match ty.kind() {
             TypeKind::Int(bits) => Llt::scalar(bits),
             TypeKind::Pointer(0) => self.builder.pointer_type(),
             TypeKind::Pointer(space) => Llt::pointer(space, self.types.bits(ty)),
-            _ => Llt::scalar(self.types.bits(ty)),
+            _ => match self.types.lanes(ty) {
+                (Some(lanes), element) => Llt::vector(lanes as u16, Llt::scalar(self.types.bits(element))),
+                _ => Llt::scalar(self.types.bits(ty)),
+            },
         }
     }
 
@@ -99,12 +101,8 @@ impl Translation<'_> {
             ValueKind::Wide(words) => self.builder.wide_constant(llt, words.of(&pool.words)),
             ValueKind::Members(lanes) => {
                 let lanes: Registers = lanes.of(&pool.members).iter().map(|&lane| self.constant(lane)).collect();
-                lanes.iter().zip(0..).fold(self.builder.constant(llt, 0), |vector, (&lane, index)| {
-                    let (position, lane) =
-                        (index * i64::from(self.builder.bits(lane)), self.builder.resize(G_ZEXT, llt, lane));
-                    let lane = self.builder.with_constant(G_SHL, lane, position);
-                    self.builder.binary(G_OR, vector, lane)
-                })
+                let lanes: Registers = lanes.into_iter().map(|lane| self.freeze(lane)).collect();
+                self.builder.vector(&lanes)
             }
             ValueKind::Expression(opcode, left, right) => {
                 match (self.constant(left), right.map(|it| self.constant(it))) {

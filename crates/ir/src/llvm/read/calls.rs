@@ -127,16 +127,24 @@ impl FunctionReader<'_, '_> {
         let (types, signature) = (self.reader.types(), intrinsic.signature());
         let arguments =
             arguments.of(&self.body.arguments).iter().map(|argument| self.reader.pool.values[argument.value]);
+        let count = arguments.len();
         let first = arguments.clone().next().map_or(Type::VOID, |argument| argument.ty);
-        if intrinsic == Intrinsic::Unknown || (types.is_vector(first) && intrinsic != Intrinsic::Hint) {
+        let is_lanewise = matches!(intrinsic, Intrinsic::Operation(_) | Intrinsic::MultiplyAdd);
+        if intrinsic == Intrinsic::Unknown
+            || (types.is_vector(first)
+                && !is_lanewise
+                && !matches!(intrinsic, Intrinsic::Hint | Intrinsic::Reduction(_)))
+        {
             refuse!(loc, "the intrinsic `{}`", name());
         }
         let all =
             std::iter::once((result, false)).chain(arguments.map(|it| (it.ty, matches!(it.kind, ValueKind::Int(_)))));
         let member = |ty, index| types.member(ty, index).map(|member| member.0);
+        let lane = |ty| if is_lanewise && types.lanes(ty).0 == types.lanes(result).0 { types.lanes(ty).1 } else { ty };
         let matching = signature.iter().zip(all).filter(|&(letter, (ty, is_number))| match letter {
-            b'i' => ty.is_int(),
-            b'f' => ty.is_float(),
+            b'i' => lane(ty).is_int(),
+            b'f' => lane(ty).is_float(),
+            b'V' => types.is_vector(ty) && types.lanes(ty).1 == result,
             b'p' => ty.is_pointer(),
             b'v' => ty == Type::VOID,
             b'c' => ty.is_int() && is_number,
@@ -144,7 +152,11 @@ impl FunctionReader<'_, '_> {
             b'=' => ty == first,
             _ => ty != Type::VOID && !ty.is_compound(),
         });
-        if matching.count() != signature.len() {
+        let has_extra = matches!(intrinsic, Intrinsic::Reduction(_)) && count >= signature.len();
+        if matching.count() != signature.len()
+            || has_extra
+            || types.is_vector(result) != (is_lanewise && types.is_vector(first))
+        {
             fail!(loc, "the types of this call do not suit `{}`", name());
         }
         Ok(())

@@ -162,6 +162,11 @@ impl Reader<'_, '_> {
 
     pub fn check_cast(&self, loc: Loc, opcode: Opcode, from: Type, to: Type) -> Result<()> {
         let types = self.types();
+        if let ((Some(lanes), from), (Some(same), to)) = (types.lanes(from), types.lanes(to))
+            && lanes == same
+        {
+            return self.check_cast(loc, opcode, from, to);
+        }
         let (ints, floats) = (from.is_int() && to.is_int(), from.is_float() && to.is_float());
         let valid = match opcode {
             G_TRUNC => ints && from.scalar_bits() > to.scalar_bits(),
@@ -175,9 +180,6 @@ impl Reader<'_, '_> {
             _ if from.is_pointer() || to.is_pointer() => from == to,
             _ => types.bits(from) == types.bits(to) && types.bits(to) > 0,
         };
-        if !valid && opcode != G_BITCAST && types.is_vector(from) && types.is_vector(to) {
-            refuse!(loc, "operations on vectors");
-        }
         if !valid {
             fail!(loc, "this cast cannot make a `{}` of a `{}`", types.name(to), types.name(from));
         }
@@ -287,9 +289,7 @@ impl AddressWalk {
     #[inline]
     pub fn step(&mut self, reader: &Reader<'_, '_>, loc: Loc, index: Value) -> Result<Option<u64>> {
         let (types, ValueData { ty, kind }) = (reader.types(), reader.pool.values[index]);
-        if types.is_vector(ty) {
-            refuse!(loc, "operations on vectors");
-        } else if !ty.is_int() {
+        if !types.lanes(ty).1.is_int() {
             fail!(loc, "an index must be an integer");
         }
         if !std::mem::take(&mut self.first) {

@@ -68,7 +68,9 @@ impl<'a> FunctionReader<'a, '_> {
             word if let Some(opcode) = cast_opcode(word) => self.cast(loc, opcode),
             b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad"
             | b"cleanupret" => refuse!(loc, "exception handling"),
-            b"extractelement" | b"insertelement" | b"shufflevector" => refuse!(loc, "operations on vectors"),
+            b"extractelement" => self.lane(false),
+            b"insertelement" => self.lane(true),
+            b"shufflevector" => self.shuffle(),
             b"fence" => self.ordering().map(|_| (Op::Fence, Type::VOID)),
             word @ (b"atomicrmw" | b"cmpxchg" | b"va_arg" | b"callbr" | b"addrspacecast") => {
                 refuse!(loc, "the instruction `{}`", word.escape_ascii())
@@ -125,12 +127,12 @@ impl<'a> FunctionReader<'a, '_> {
         more
     }
 
-    /// Flags, then a typed value whose type must be `allowed`.
+    /// Flags, then a typed value whose type, or that of its lanes, must be `allowed`.
     #[inline]
     fn operand_where(&mut self, allowed: impl Fn(Type) -> bool) -> Result<(Type, Value)> {
         self.reader.skip_flags();
         let (loc, ty) = (self.reader.cursor.loc(), self.reader.ty()?);
-        if !allowed(ty) {
+        if !allowed(ty) && !allowed(self.reader.types().lanes(ty).1) {
             return Err(self.wrong_operand(loc, ty));
         }
         Ok((ty, self.value(ty)?))
@@ -138,9 +140,6 @@ impl<'a> FunctionReader<'a, '_> {
 
     #[cold]
     fn wrong_operand(&self, loc: Loc, ty: Type) -> crate::Error {
-        if self.reader.types().is_vector(ty) {
-            return crate::Error::unsupported(loc, "operations on vectors");
-        }
         crate::Error::new(loc, format_args!("this operand cannot have the type `{}`", self.reader.types().name(ty)))
     }
 
@@ -157,6 +156,47 @@ impl<'a> FunctionReader<'a, '_> {
         if ty.is_pointer() { Ok((ty, self.value(ty)?)) } else { Err(self.wrong_operand(loc, ty)) }
     }
 
+    fn integer(&mut self) -> Result<(Type, Value)> {
+        let (loc, ty) = (self.reader.cursor.loc(), self.reader.ty()?);
+        if ty.is_int() { Ok((ty, self.value(ty)?)) } else { Err(self.wrong_operand(loc, ty)) }
+    }
+
+    /// A vector and a comma: its type, its value, the number of its lanes and their type.
+    fn vector(&mut self) -> Result<(Type, Value, u64, Type)> {
+        let (loc, (ty, vector)) = (self.reader.cursor.loc(), self.typed_value()?);
+        let (Some(lanes), element) = self.reader.types().lanes(ty) else { return Err(self.wrong_operand(loc, ty)) };
+        self.reader.cursor.expect(b',').map(|()| (ty, vector, lanes, element))
+    }
+
+    /// `insertelement` or `extractelement`.
+    fn lane(&mut self, inserts: bool) -> Read {
+        let (ty, vector, _, element_type) = self.vector()?;
+        if !inserts {
+            return Ok((Op::ExtractLane { vector, index: self.integer()?.1 }, element_type));
+        }
+        let element = self.operand_of(element_type)?;
+        self.reader.cursor.expect(b',')?;
+        Ok((Op::InsertLane { vector, element, index: self.integer()?.1 }, ty))
+    }
+
+    fn shuffle(&mut self) -> Read {
+        let (ty, first, count, element) = self.vector()?;
+        let second = self.operand_of(ty)?;
+        self.reader.cursor.expect(b',')?;
+        let (loc, mask) = (self.reader.cursor.loc(), self.reader.typed_constant()?);
+        let (pool, (lanes, index_type)) = (&self.reader.pool, self.reader.types().lanes(self.reader.type_of(mask)));
+        let is_valid = |pick: &Value| match pool.values[*pick].kind {
+            ValueKind::Int(lane) => (lane as u64) < 2 * count,
+            kind => matches!(kind, ValueKind::Undefined | ValueKind::Zero),
+        };
+        let picks =
+            if let ValueKind::Members(picks) = pool.values[mask].kind { picks.of(&pool.members) } else { &[mask] };
+        if lanes.is_none() || index_type != Type::I32 || !picks.iter().all(is_valid) {
+            fail!(loc, "a mask must be a vector of `i32` numbers below {}", 2 * count);
+        }
+        Ok((Op::Shuffle { first, second, mask }, self.reader.with_lanes(lanes, element)?))
+    }
+
     fn binary(&mut self, opcode: Opcode, allowed: impl Fn(Type) -> bool) -> Read {
         let (ty, left) = self.operand_where(allowed)?;
         self.reader.cursor.expect(b',')?;
@@ -171,7 +211,8 @@ impl<'a> FunctionReader<'a, '_> {
         let (ty, left) =
             self.operand_where(|ty| if integer { ty.is_int() || ty.is_pointer() } else { ty.is_float() })?;
         self.reader.cursor.expect(b',')?;
-        Ok((Op::Compare(predicate, left, self.value(ty)?), Type::I1))
+        let lanes = self.reader.types().lanes(ty).0;
+        Ok((Op::Compare(predicate, left, self.value(ty)?), self.reader.with_lanes(lanes, Type::I1)?))
     }
 
     fn cast(&mut self, loc: Loc, opcode: Opcode) -> Read {
@@ -184,10 +225,13 @@ impl<'a> FunctionReader<'a, '_> {
     }
 
     fn select(&mut self) -> Read {
-        let (_, condition) = self.operand_where(|ty| ty == Type::I1)?;
+        let (loc, (choices, condition)) = (self.reader.cursor.loc(), self.operand_where(|ty| ty == Type::I1)?);
         self.reader.cursor.expect(b',')?;
         let (ty, if_true) = self.typed_value()?;
         self.reader.cursor.expect(b',')?;
+        if choices != Type::I1 && self.reader.types().lanes(choices).0 != self.reader.types().lanes(ty).0 {
+            return Err(self.wrong_operand(loc, choices));
+        }
         Ok((Op::Select(condition, if_true, self.operand_of(ty)?), ty))
     }
 
@@ -255,7 +299,7 @@ impl<'a> FunctionReader<'a, '_> {
             match self.reader.cursor.peek_word() {
                 b"align" => align = self.reader.cursor.expect_word("align").and_then(|()| self.reader.alignment())?,
                 b"addrspace" => space = self.reader.address_space()?,
-                _ => count = Some(self.operand_where(Type::is_int)?.1),
+                _ => count = Some(self.integer()?.1),
             }
         }
         Ok((Op::Alloca { ty, count, align }, Type::pointer(space)))
@@ -267,14 +311,23 @@ impl<'a> FunctionReader<'a, '_> {
         self.reader.skip_flags();
         let mut walk = AddressWalk::new(self.reader.sized_type()?.0);
         self.reader.cursor.expect(b',')?;
-        let ((ty, base), start) = (self.pointer()?, self.body.indices.len());
+        let ((ty, base), start) = (self.operand_where(Type::is_pointer)?, self.body.indices.len());
+        let (mut lanes, pointer) = self.reader.types().lanes(ty);
         while self.more_operands() {
-            let (loc, (_, index)) = (self.reader.cursor.loc(), self.typed_value()?);
+            let (loc, (ty, index)) = (self.reader.cursor.loc(), self.typed_value()?);
+            if let (Some(own), _) = self.reader.types().lanes(ty)
+                && *lanes.get_or_insert(own) != own
+            {
+                return Err(self.wrong_operand(loc, ty));
+            }
             if let Some(scale @ 1..) = walk.step(&self.reader, loc, index)? {
                 self.body.indices.push((index, scale));
             }
         }
-        Ok((Op::Address { base, offset: walk.offset, indices: List::since(start, &self.body.indices) }, ty))
+        Ok((
+            Op::Address { base, offset: walk.offset, indices: List::since(start, &self.body.indices) },
+            self.reader.with_lanes(lanes, pointer)?,
+        ))
     }
 
     /// The indices of `extractvalue` or `insertvalue`: the member's type and its first leaf.
@@ -357,7 +410,7 @@ impl<'a> FunctionReader<'a, '_> {
     }
 
     fn switch(&mut self) -> Read {
-        let (ty, value) = self.operand_where(Type::is_int)?;
+        let (ty, value) = self.integer()?;
         self.reader.cursor.expect(b',')?;
         self.successor(None)?;
         self.reader.cursor.expect(b'[')?;

@@ -107,10 +107,8 @@ impl<'a> Reader<'a, '_> {
                 refuse!(loc, "scalable vectors");
             }
             let (len, element) = self.length_and_element()?;
-            if element.is_compound() || !(1..=MAX_BITS / u64::from(self.types().bits(element))).contains(&len) {
-                fail!(loc, "a vector must hold at least one scalar, and at most {MAX_BITS} bits");
-            }
-            Compound::Vector { len, element }
+            let ty = self.with_lanes(Some(len), element)?;
+            return self.cursor.expect(b'>').map(|()| ty);
         } else {
             self.cursor.expect(b'[')?;
             let (len, element) = self.length_and_element()?;
@@ -135,6 +133,16 @@ impl<'a> Reader<'a, '_> {
             fail!(loc, "`{}` cannot be a member of another type", self.types().name(ty));
         }
         Ok(ty)
+    }
+
+    /// A vector of so many elements, or with no number, just the element.
+    #[inline]
+    pub fn with_lanes(&mut self, lanes: Option<u64>, element: Type) -> Result<Type> {
+        let Some(len) = lanes else { return Ok(element) };
+        if element.is_compound() || !(1..=MAX_BITS / u64::from(self.types().bits(element))).contains(&len) {
+            fail!(self.cursor.loc(), "a vector must hold at least one scalar, and at most {MAX_BITS} bits");
+        }
+        self.intern(self.cursor.loc(), Compound::Vector { len, element })
     }
 
     fn intern(&mut self, loc: Loc, compound: Compound) -> Result<Type> {
