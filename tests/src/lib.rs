@@ -65,9 +65,9 @@ impl Scratch {
     }
 }
 
-/// The IR that clang makes of a C file, without vectorising it.
+/// The IR that clang makes of a C file.
 pub fn clang(source: &Path, flags: &[&str]) -> String {
-    let fixed = ["-fno-vectorize", "-fno-slp-vectorize", "-w", "-S", "-emit-llvm", "-o", "-"];
+    let fixed = ["-w", "-S", "-emit-llvm", "-o", "-"];
     run(Command::new("clang-22").arg(format!("--target={TRIPLE}")).args(flags).args(fixed).arg(source))
 }
 

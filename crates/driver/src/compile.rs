@@ -3,17 +3,18 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use minillc_ir::llvm::{Attributes, Module, Outline};
+use minillc_ir::isa::Features;
+use minillc_ir::llvm::{Attributes, Definition, Module, Outline, Symbol};
 use minillc_ir::mir::read::File;
 use minillc_ir::pass::{CodeOptions, RelocationModel};
-use minillc_ir::{Error, Loc};
-use minillc_targets::{TARGETS, Target};
+use minillc_ir::{Error, IdVec, Loc};
 
 use crate::emit::{self, Emitted, Format};
 use crate::failure::catch_panic;
 use crate::manager::{Job, Plan, Worker};
 use crate::report::{READ_MODULE, WRITE_OUTPUT};
-use crate::{Diagnostic, Failure, FileType, Language, Options, Pipeline, Relocation, Report, triple};
+use crate::triple::Architecture;
+use crate::{Diagnostic, Failure, FileType, Language, Options, Pipeline, Relocation, Report};
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// A thread takes about as long to start as this much text takes to compile.
@@ -37,7 +38,7 @@ pub fn compile(text: &[u8], options: &Options) -> Result<Output, Failure> {
 /// The pipeline that [`compile`] would run. `text` is read only for its target triple.
 pub fn pipeline_for(text: &[u8], options: &Options) -> Result<Pipeline, Failure> {
     let (outline, _) = outline(text, options)?;
-    Pipeline::new(choose_target(&outline, text, options)?, options)
+    Pipeline::new(choose_target(&outline, text, options)?.target, options)
 }
 
 /// Like [`compile`], but the log is kept even if the compilation fails.
@@ -60,21 +61,43 @@ fn outline<'a>(text: &'a [u8], options: &Options) -> Result<(Outline<'a>, Option
     outlined.map_err(located(text))
 }
 
-fn choose_target(outline: &Outline<'_>, text: &[u8], options: &Options) -> Result<&'static dyn Target, Failure> {
+fn choose_target(outline: &Outline<'_>, text: &[u8], options: &Options) -> Result<Architecture, Failure> {
     let own = outline.triple.as_ref().map(|(loc, triple)| (*loc, String::from_utf8_lossy(triple)));
-    let target = match (&options.triple, &options.arch, &own) {
-        // Any input can be compiled for the first target, which serves where llc would take the host.
-        (None, None, None) => TARGETS[0],
+    match (&options.triple, &options.arch, &own) {
         (None, None, Some((loc, own))) => {
-            triple::target_of(Some(own), None).map_err(|what| located(text)(Error::unsupported(*loc, what)))?
+            Architecture::of(Some(own), None).map_err(|what| located(text)(Error::unsupported(*loc, what)))
         }
-        (triple, arch, own) => {
-            triple::target_of(triple.as_deref().or(own.as_ref().map(|own| &*own.1)), arch.as_deref())
-                .map_err(|what| Failure::Usage(format!("unsupported: {what}")))?
+        (triple, arch, own) => Architecture::of(triple.as_deref().or(own.as_ref().map(|own| &*own.1)), arch.as_deref())
+            .map_err(unsupported_option),
+    }
+}
+
+fn unsupported_option(what: String) -> Failure {
+    Failure::Usage(format!("unsupported: {what}"))
+}
+
+/// The features of each function's processor. Most functions share their attributes with the one before.
+fn features_of_functions(
+    architecture: &Architecture,
+    module: &Module<'_>,
+    options: &Options,
+) -> Result<IdVec<Symbol, Features>, Failure> {
+    let mut last = None;
+    let features = module.symbols.iter().map(|data| {
+        let key = (data.attributes.cpu, data.attributes.features);
+        match last {
+            _ if !matches!(data.definition, Definition::Function { .. }) => Ok(Features::NONE),
+            Some((known, features)) if known == key => Ok(features),
+            _ => match architecture.features(options, &data.attributes) {
+                Ok(features) => Ok(last.insert((key, features)).1),
+                Err(what) if architecture.features(options, &Attributes::default()) == Err(what.clone()) => {
+                    Err(unsupported_option(what))
+                }
+                Err(what) => Err(located(module.text)(Error::unsupported(data.loc, what))),
+            },
         }
-    };
-    let features = Attributes { features: options.features.as_deref().map(str::as_bytes), ..Attributes::default() };
-    target.check_features(&features).map(|()| target).map_err(|what| Failure::Usage(format!("unsupported: {what}")))
+    });
+    features.collect()
 }
 
 fn relocation_model(module: &Module<'_>, asked: Option<Relocation>) -> RelocationModel {
@@ -95,7 +118,8 @@ fn run(
 ) -> Result<(Vec<u8>, Report), Failure> {
     let start = Instant::now();
     let (outline, mir) = outline(text, options)?;
-    let target = choose_target(&outline, text, options)?;
+    let architecture = choose_target(&outline, text, options)?;
+    let target = architecture.target;
     let pipeline = Pipeline::new(target, options)?;
     let mut module = outline.into_module(target.data_layout()).map_err(located(text))?;
     let jobs: Vec<_> = match &mir {
@@ -132,8 +156,19 @@ fn run(
             "the file has no machine code for this function",
         )));
     }
-    let plan =
-        Plan { text, mir: mir.as_ref(), target, module: &module, pipeline: &pipeline, options, code, format, start };
+    let features = features_of_functions(&architecture, &module, options)?;
+    let plan = Plan {
+        features,
+        text,
+        mir: mir.as_ref(),
+        target,
+        module: &module,
+        pipeline: &pipeline,
+        options,
+        code,
+        format,
+        start,
+    };
     let mut report = Report::new(&pipeline, options.time_passes);
     if options.time_passes {
         report.function_names = jobs.iter().map(|job| module.name(job.symbol).into()).collect();

@@ -2,12 +2,13 @@
 
 use std::time::Instant;
 
+use minillc_ir::isa::Features;
 use minillc_ir::llvm::{Body, BodyReader, Module, Symbol};
 use minillc_ir::mir::print::Printer;
 use minillc_ir::mir::read::{Document, File, MirReader};
 use minillc_ir::mir::{Analyses, Function, Properties, verify};
 use minillc_ir::pass::{CodeOptions, Context, Pass};
-use minillc_ir::{Error, put};
+use minillc_ir::{Error, IdVec, put};
 use minillc_targets::Target;
 
 use crate::emit::{Emitted, Emitter, Format};
@@ -21,6 +22,8 @@ pub struct Plan<'a> {
     pub text: &'a [u8],
     pub mir: Option<&'a File<'a>>,
     pub target: &'static dyn Target,
+    /// Those of each function's processor.
+    pub features: IdVec<Symbol, Features>,
     pub module: &'a Module<'a>,
     pub pipeline: &'a Pipeline,
     pub options: &'a Options,
@@ -115,8 +118,9 @@ impl<'a> Worker<'a> {
         let plan = self.plan;
         let data = &plan.module.symbols[job.symbol];
         self.stage = READ_FUNCTION;
-        plan.target.check_features(&data.attributes).map_err(|what| Error::unsupported(data.loc, what))?;
+
         self.function.reset(job.symbol);
+        self.function.features = plan.features[job.symbol];
         match (&self.mir_reader, plan.mir.zip(job.document)) {
             (Some(reader), Some((file, document))) => {
                 reader.read(file, document, plan.module, &mut self.function, plan.pipeline.assumes())?;
@@ -153,6 +157,10 @@ impl<'a> Worker<'a> {
             }
         }
 
+        // MIR can be wrong in ways that show only once it has been through the passes.
+        if plan.mir.is_some() && plan.format != Format::Mir {
+            verify::verify(&self.function, plan.module, &mut self.analyses)?;
+        }
         self.stage = EMIT;
         let (size, emitted) = (self.size(), self.emitter.function(plan, &self.function, job.index)?);
         self.finish_stage(self.report.row(EMIT), job, size);

@@ -10,6 +10,8 @@ pub struct Options {
     pub triple: Option<String>,
     /// Takes the place of the triple's first part.
     pub arch: Option<String>,
+    /// The processor of the functions that do not name one.
+    pub cpu: Option<String>,
     /// Target features for every function, as in `+crc,-sve`.
     pub features: Option<String>,
     pub language: Language,

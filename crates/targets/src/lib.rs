@@ -8,8 +8,8 @@
 
 mod aarch64;
 
-use minillc_ir::isa::{Fixup, Isa, PhysReg};
-use minillc_ir::llvm::{Attributes, DataLayout, Module};
+use minillc_ir::isa::{Features, Fixup, Isa, PhysReg};
+use minillc_ir::llvm::{DataLayout, Module};
 use minillc_ir::mir::{Function, Inst, Modifier};
 use minillc_ir::pass::Pass;
 use minillc_isel::Lowering;
@@ -19,14 +19,16 @@ use minillc_passes::FrameLowering;
 pub const TARGETS: [&dyn Target; 1] = [&aarch64::AArch64];
 
 pub trait Target: Lowering + FrameLowering {
-    /// The names by which `-march` and the first part of a triple choose it. The first is its own.
-    fn names(&self) -> &'static [&'static str];
+    fn name(&self) -> &'static str;
+
+    /// Whether `-march` or the first part of a triple chooses it.
+    fn is_named(&self, arch: &str) -> bool;
 
     /// Refuses a system or an environment, from the rest of a triple, whose ABI it does not follow.
     fn check_system(&self, system: &[&str]) -> Result<(), String>;
 
-    /// Refuses a processor that lacks something which its code takes for granted.
-    fn check_features(&self, attributes: &Attributes<'_>) -> Result<(), String>;
+    /// What a processor has. It is refused if it lacks something that the code takes for granted.
+    fn features(&self, processor: &Processor<'_>) -> Result<Features, String>;
 
     fn isa(&self) -> &'static Isa;
 
@@ -39,6 +41,22 @@ pub trait Target: Lowering + FrameLowering {
 
     /// What an instruction of a prologue or an epilogue does to the frame.
     fn unwind_steps(&self, function: &Function, inst: Inst, step: &mut dyn FnMut(UnwindStep));
+}
+
+/// A processor, as the triple, the options and a function's attributes describe it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Processor<'a> {
+    /// The first part of the triple.
+    pub arch: &'a str,
+    pub cpu: Option<&'a [u8]>,
+    /// Lists such as `+crc,-sve`. The second overrides the first.
+    pub changes: [&'a [u8]; 2],
+}
+
+impl Processor<'_> {
+    fn changes(&self) -> impl Iterator<Item = &[u8]> {
+        self.changes.iter().flat_map(|list| list.split(|&byte| byte == b',')).filter(|change| !change.is_empty())
+    }
 }
 
 pub struct TargetPass {

@@ -12,6 +12,28 @@ use smallvec::SmallVec;
 
 use crate::mir::{Function, Inst, Opcode, Operand};
 
+/// What one processor has beyond its target's least. The bits' meanings belong to the target.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Features(pub u32);
+
+impl Features {
+    pub const NONE: Self = Self(0);
+
+    /// Whether the processor has all of `wanted`.
+    #[inline]
+    pub const fn has(self, wanted: Self) -> bool {
+        self.0 & wanted.0 == wanted.0
+    }
+
+    pub const fn with(self, more: Self) -> Self {
+        Self(self.0 | more.0)
+    }
+
+    pub const fn without(self, less: Self) -> Self {
+        Self(self.0 & !less.0)
+    }
+}
+
 /// An instruction set with its registers. Each target builds one, once.
 pub struct Isa {
     /// Indexed by opcode; the generic rows come first.
@@ -97,12 +119,19 @@ impl Isa {
     fn fits(&self, kind: OperandKind, operand: &Operand, class_of: impl Fn(crate::mir::VReg) -> Option<Class>) -> bool {
         match (kind, *operand) {
             (OperandKind::Any, _) => true,
-            (OperandKind::Reg(class), Operand::Reg(operand)) => match (operand.reg.phys(), operand.reg.virt()) {
-                (Some(reg), _) => self.class_contains(class, reg),
-                (_, Some(reg)) => operand.sub.is_some() || class_of(reg).is_none_or(|own| self.is_subclass(own, class)),
-                // A register that we have no description of.
-                _ => true,
-            },
+            (OperandKind::Reg(class), Operand::Reg(operand)) => {
+                match (operand.reg.phys(), operand.reg.virt()) {
+                    (Some(reg), _) => self.class_contains(class, reg),
+                    (_, Some(reg)) => class_of(reg).is_none_or(|own| match operand.sub {
+                        None => self.is_subclass(own, class),
+                        Some(sub) => self.class(own).order.iter().all(|&whole| {
+                            self.sub_reg(whole, sub).is_some_and(|part| self.class_contains(class, part))
+                        }),
+                    }),
+                    // A register that we have no description of.
+                    _ => true,
+                }
+            }
             (OperandKind::Reg(_), Operand::Slot(_)) => true,
             (OperandKind::Imm { min, max }, Operand::Imm(value)) => (min..=max).contains(&value),
             (OperandKind::Imm { .. } | OperandKind::Target { .. }, Operand::Address { .. } | Operand::Text(_)) => true,

@@ -6,7 +6,7 @@ use bitflags::bitflags;
 use smallvec::SmallVec;
 
 use super::{Edge, Frame, JumpTable, Kept, Llt, Mem, Opcode, Operand, PoolEntry, Reg, TextId, VReg, generic};
-use crate::isa::{Bank, Class, Isa, Row, Traits, UnitSet};
+use crate::isa::{Bank, Class, Features, Isa, Row, Traits, UnitSet};
 use crate::llvm::Symbol;
 use crate::{Align, Block, Id, IdVec, Loc, id};
 
@@ -95,6 +95,8 @@ pub enum At {
 pub struct Function {
     pub isa: &'static Isa,
     pub symbol: Symbol,
+    /// Of the processor that it is compiled for.
+    pub features: Features,
     pub properties: Properties,
     /// The blocks in the order of their code. The first is the entry.
     pub layout: Vec<Block>,
@@ -149,6 +151,7 @@ impl Function {
         Self {
             isa,
             symbol: Symbol::new(0),
+            features: Features::NONE,
             properties: Properties::empty(),
             layout: Vec::new(),
             frame: Frame::default(),
@@ -397,7 +400,7 @@ impl Function {
 
     // Editing instructions.
 
-    #[inline(always)]
+    #[inline]
     pub fn insert(&mut self, at: At, opcode: Opcode, operands: &[Operand]) -> Inst {
         let inst = self.insts.next_id();
         let (block, prev, next) = self.link_neighbours(inst, at);
@@ -413,7 +416,10 @@ impl Function {
             next,
         });
         self.inst_count += 1;
-        self.operands.extend(operands.iter().copied().inspect(|operand| note_operand(&mut self.vregs, inst, operand)));
+        self.operands.extend(operands.iter().map(|&operand| {
+            note_operand(&mut self.vregs, inst, &operand);
+            operand
+        }));
         inst
     }
 

@@ -57,7 +57,7 @@ rows! {
     G_BITCAST: [Value] = [Value] [];
     G_MERGE_VALUES: [Int] = [] [VARIADIC];
     G_UNMERGE_VALUES: [] = [] [VARIADIC];
-    G_BUILD_VECTOR: [Float] = [Int, Int] [];
+    G_BUILD_VECTOR: [Float] = [Int, Int] [VARIADIC];
     G_EXTRACT_VECTOR_ELT: [Int] = [Float, Int] [];
     G_ICMP: [Int] = [Predicate, Int, Int] [];
     G_SELECT: [Value] = [Int, Value, Value] [];

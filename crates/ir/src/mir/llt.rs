@@ -7,7 +7,6 @@ use crate::text::Show;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Llt {
     bits: u16,
-    /// 0 unless this is a vector.
     lanes: u16,
     address_space: Option<u8>,
 }
@@ -52,6 +51,11 @@ impl Llt {
     #[inline]
     pub const fn is_pointer(self) -> bool {
         self.lanes == 0 && self.address_space.is_some()
+    }
+
+    /// 0 unless this is a vector.
+    pub const fn lanes(self) -> u32 {
+        self.lanes as u32
     }
 
     pub const fn element(self) -> Self {

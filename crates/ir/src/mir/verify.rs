@@ -155,6 +155,7 @@ impl Verifier<'_> {
             | G_FADD | G_FSUB | G_FMUL | G_FDIV | G_BITCAST | G_SEXT_INREG => same(&bits),
             G_SHL | G_LSHR | G_ASHR => same(&bits[..2]),
             G_ICMP | G_FCMP => same(&bits[1..]),
+            G_BUILD_VECTOR => same(&bits[1..]) && bits[1..].iter().sum::<u32>() == bits[0],
             G_SELECT => same(&[bits[0], bits[2], bits[3]]),
             G_ZEXT | G_SEXT | G_ANYEXT | G_FPEXT => bits[0] > bits[1],
             G_TRUNC | G_FPTRUNC => bits[0] < bits[1],

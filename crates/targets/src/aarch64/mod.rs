@@ -13,19 +13,23 @@ mod select;
 use std::sync::LazyLock;
 
 use minillc_ir::Align;
-use minillc_ir::isa::Isa;
-use minillc_ir::llvm::{Attributes, DataLayout};
+use minillc_ir::isa::{Features, Isa};
+use minillc_ir::llvm::DataLayout;
 use minillc_ir::mir::{Function, Inst};
 
-use crate::{ObjectFormat, Target, TargetPass, UnwindStep};
+use crate::{ObjectFormat, Processor, Target, TargetPass, UnwindStep};
 
 pub struct AArch64;
 
 static ISA: LazyLock<Isa> = LazyLock::new(registers::isa);
 
 impl Target for AArch64 {
-    fn names(&self) -> &'static [&'static str] {
-        &["aarch64", "arm64"]
+    fn name(&self) -> &'static str {
+        "aarch64"
+    }
+
+    fn is_named(&self, arch: &str) -> bool {
+        matches!(arch, "aarch64" | "arm64")
     }
 
     fn check_system(&self, system: &[&str]) -> Result<(), String> {
@@ -42,14 +46,14 @@ impl Target for AArch64 {
         }
     }
 
-    fn check_features(&self, attributes: &Attributes<'_>) -> Result<(), String> {
+    fn features(&self, processor: &Processor<'_>) -> Result<Features, String> {
         let changes_code = |feature: &&[u8]| {
             matches!(*feature, b"-fp-armv8" | b"-neon" | b"+strict-align" | b"+execute-only")
                 || [&b"+reserve-"[..], b"+call-saved-", b"+harden-sls"].iter().any(|prefix| feature.starts_with(prefix))
         };
-        match attributes.features.unwrap_or_default().split(|&byte| byte == b',').find(changes_code) {
+        match processor.changes().find(changes_code) {
             Some(feature) => Err(format!("the target feature `{}`", feature.escape_ascii())),
-            None => Ok(()),
+            None => Ok(Features::NONE),
         }
     }
 

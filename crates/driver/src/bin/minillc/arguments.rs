@@ -57,7 +57,7 @@ struct Code {
     /// The architecture, in place of the triple's
     #[arg(long, value_name = "NAME")]
     march: Option<String>,
-    /// The processor. AArch64 code runs on all of them
+    /// The processor, for the functions that do not name one
     #[arg(long, value_name = "NAME")]
     mcpu: Option<String>,
     /// Target features, as in +crc,-sve
@@ -236,6 +236,7 @@ impl Arguments {
         Options {
             triple: code.mtriple.clone(),
             arch: code.march.clone(),
+            cpu: code.mcpu.clone(),
             features: (!code.mattr.is_empty()).then(|| code.mattr.join(",")),
             language: match self.language {
                 Some(LanguageName::Mir) => Language::Mir,
