@@ -30,7 +30,7 @@ fn readers(criterion: &mut Criterion) {
     let mut again = Options { language: Language::Mir, ..first.clone() };
     (first.pipeline.stop, again.pipeline.run_only) =
         (Some(Boundary::After(Instance::named("regalloc"))), Some("none".into()));
-    let mir = compile(&*LUA, &first);
+    let mir = compile(*LUA, &first);
     group.throughput(Throughput::Bytes(mir.len() as u64));
     group.bench_function("MIR in and out", |bencher| bencher.iter(|| compile(&mir, &again)));
 }
@@ -54,7 +54,7 @@ fn pipelines(criterion: &mut Criterion) {
     for level in [OptLevel::O0, OptLevel::O2, OptLevel::O3] {
         for file_type in [FileType::Object, FileType::Assembly] {
             group.bench_function(format!("{level:?} {file_type:?}"), |bencher| {
-                bencher.iter(|| compile(&*LUA, &options(level, file_type)))
+                bencher.iter(|| compile(*LUA, &options(level, file_type)))
             });
         }
     }

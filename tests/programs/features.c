@@ -112,10 +112,14 @@ int main(void) {
     rotate(twice.values, 100 + one);
     for (int i = 0; i < 9; i++) printf("%ld/%ld ", big.values[i], twice.values[i]);
 
+#ifdef __SIZEOF_INT128__
     unsigned __int128 wide = ((unsigned __int128)0x123456789abcdefULL << 60) * one + 12345;
+#else
+    unsigned long long wide = 0x123456789abcdefULL * one + 12345;
+#endif
     long double precise = (long double)wide / (3 * one);
     double complex z = (1.5 + 2.0 * I * one) * (0.5 - 3.0 * I);
-    printf("%llx %Lf %f %f\n", (unsigned long long)(wide / (1000003 * one) % (wide >> 70)), -fabsl(precise), creal(z), cimag(z));
+    printf("%llx %Lf %f %f\n", (unsigned long long)(wide / (1000003 * one) % (wide >> (4 * sizeof wide + 6))), -fabsl(precise), creal(z), cimag(z));
     printf("%d %d %d %f\n", isnan(sqrt(-one)), isinf(1e308 * (one + 9)), isnormal(1e-310 * one), copysign(fmod(7.5, one + 1), -one));
 
     char text[40];

@@ -4,11 +4,42 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use minillc::{FileType, OptLevel, Options};
 
 pub const TRIPLE: &str = "aarch64-linux-gnu";
+
+/// A processor that programs run on, under qemu.
+pub struct Machine {
+    pub triple: &'static str,
+    /// What the names of the GNU tools start with.
+    pub gnu: &'static str,
+    qemu: &'static str,
+    lua: OnceLock<String>,
+}
+
+pub static AARCH64: Machine = Machine { triple: TRIPLE, gnu: TRIPLE, qemu: "qemu-aarch64", lua: OnceLock::new() };
+pub static ARM: Machine =
+    Machine { triple: "thumbv7a-linux-gnueabihf", gnu: "arm-linux-gnueabihf", qemu: "qemu-arm", lua: OnceLock::new() };
+
+/// Makes a module of tests from a function of a [`Machine`], with a test for each.
+#[macro_export]
+macro_rules! on_each_machine {
+    ($($test:ident),+) => {$(
+        mod $test {
+            #[test]
+            fn aarch64() {
+                super::$test(&$crate::AARCH64);
+            }
+
+            #[test]
+            fn arm() {
+                super::$test(&$crate::ARM);
+            }
+        }
+    )+};
+}
 
 /// Runs a command to a clean end, and returns what it printed.
 pub fn run(command: &mut Command) -> String {
@@ -57,40 +88,63 @@ impl Scratch {
         let mut words = line.split_whitespace();
         run(self.command(words.next().expect("a program")).args(words))
     }
-
-    /// Links the files, with the linker's flags among them, and returns what the program prints under qemu.
-    pub fn execute(&self, inputs: &str) -> String {
-        self.run(&format!("{TRIPLE}-gcc {inputs} -o program -lm"));
-        self.run(&format!("timeout 120 qemu-aarch64 -L /usr/{TRIPLE} program"))
-    }
-}
-
-/// The IR that clang makes of a C file.
-pub fn clang(source: &Path, flags: &[&str]) -> String {
-    let fixed = ["-w", "-S", "-emit-llvm", "-o", "-"];
-    run(Command::new("clang-22").arg(format!("--target={TRIPLE}")).args(flags).args(fixed).arg(source))
 }
 
 pub fn program_path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("programs").join(name)
 }
 
-/// The Lua interpreter, from the `lua-src` crate, and a workload for it, as one module.
-pub static LUA: LazyLock<String> = LazyLock::new(|| {
-    let cargo = ["metadata", "--format-version=1", "--filter-platform=host-tuple", "--locked"];
-    let metadata = run(Command::new(env!("CARGO")).args(cargo).current_dir(env!("CARGO_MANIFEST_DIR")));
-    let metadata: serde_json::Value = serde_json::from_str(&metadata).expect("Cargo prints JSON");
-    let package = metadata["packages"].as_array().into_iter().flatten().find(|package| package["name"] == "lua-src");
-    let manifest = package.and_then(|package| package["manifest_path"].as_str()).expect("lua-src is a dependency");
-    let (root, scratch) = (Path::new(manifest).with_file_name("lua-5.4.9"), Scratch::default());
+/// [`Machine::lua`] for AArch64.
+pub static LUA: LazyLock<&str> = LazyLock::new(|| AARCH64.lua());
 
-    let entries = fs::read_dir(&root).expect("the crate has Lua's source").map(|entry| entry.expect("an entry").path());
-    let mut sources: Vec<_> = entries.filter(|path| path.extension() == Some("c".as_ref())).collect();
-    sources.sort();
-    sources.push(program_path("lua.c"));
-    let include = format!("-I{}", root.display());
-    let flags = ["-O2", "-DLUA_USE_POSIX", "-Dluai_makeseed(L)=0", "-Dl_randomizePivot()=0", &include];
-    let parts =
-        sources.iter().enumerate().map(|(index, source)| scratch.write(&format!("{index}.ll"), clang(source, &flags)));
-    run(Command::new("llvm-link-22").arg("-S").args(parts))
-});
+impl Machine {
+    pub fn checked(&self, level: OptLevel) -> Options {
+        Options { triple: Some(self.triple.into()), ..checked(level) }
+    }
+
+    /// Links the files, with the linker's flags among them, and returns what the program prints.
+    pub fn execute(&self, scratch: &Scratch, inputs: &str) -> String {
+        scratch.run(&format!("{}-gcc {inputs} -o program -lm", self.gnu));
+        scratch.run(&format!("timeout 120 {} -L /usr/{} program", self.qemu, self.gnu))
+    }
+
+    /// The commands of the two assemblers.
+    pub fn assemblers(&self) -> [String; 2] {
+        [format!("{}-as", self.gnu), format!("llvm-mc-22 -triple={} -filetype=obj", self.triple)]
+    }
+
+    /// The IR that clang makes of a C file.
+    pub fn clang(&self, source: &Path, flags: &[&str]) -> String {
+        let fixed = ["-mthumb", "-w", "-S", "-emit-llvm", "-o", "-"];
+        let fixed = &fixed[usize::from(self.triple == TRIPLE)..];
+        run(Command::new("clang-22").arg(format!("--target={}", self.triple)).args(flags).args(fixed).arg(source))
+    }
+
+    /// The Lua interpreter, from the `lua-src` crate, and a workload for it, as one module.
+    pub fn lua(&self) -> &str {
+        self.lua.get_or_init(|| self.build_lua())
+    }
+
+    fn build_lua(&self) -> String {
+        let cargo = ["metadata", "--format-version=1", "--filter-platform=host-tuple", "--locked"];
+        let metadata = run(Command::new(env!("CARGO")).args(cargo).current_dir(env!("CARGO_MANIFEST_DIR")));
+        let metadata: serde_json::Value = serde_json::from_str(&metadata).expect("Cargo prints JSON");
+        let package =
+            metadata["packages"].as_array().into_iter().flatten().find(|package| package["name"] == "lua-src");
+        let manifest = package.and_then(|package| package["manifest_path"].as_str()).expect("lua-src is a dependency");
+        let (root, scratch) = (Path::new(manifest).with_file_name("lua-5.4.9"), Scratch::default());
+
+        let entries =
+            fs::read_dir(&root).expect("the crate has Lua's source").map(|entry| entry.expect("an entry").path());
+        let mut sources: Vec<_> = entries.filter(|path| path.extension() == Some("c".as_ref())).collect();
+        sources.sort();
+        sources.push(program_path("lua.c"));
+        let include = format!("-I{}", root.display());
+        let flags = ["-O2", "-DLUA_USE_POSIX", "-Dluai_makeseed(L)=0", "-Dl_randomizePivot()=0", &include];
+        let parts = sources
+            .iter()
+            .enumerate()
+            .map(|(index, source)| scratch.write(&format!("{index}.ll"), self.clang(source, &flags)));
+        run(Command::new("llvm-link-22").arg("-S").args(parts))
+    }
+}

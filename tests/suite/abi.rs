@@ -4,9 +4,19 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 use minillc::OptLevel;
-use minillc_tests::{Scratch, TRIPLE, checked, clang, compile};
+use minillc_tests::{Machine, Scratch, compile, on_each_machine};
 
 const FUNCTIONS: usize = 150;
+const PRELUDE: &str = "#include <stdarg.h>
+#include <stdio.h>
+#ifdef __SIZEOF_INT128__
+typedef __int128 widest;
+#else
+typedef long long widest;
+#endif
+void wrong(const char *);
+";
+
 /// The first four are promoted when they are variable arguments, so they are never used as those.
 const SCALARS: [&str; 12] = [
     "_Bool",
@@ -19,7 +29,7 @@ const SCALARS: [&str; 12] = [
     "double",
     "double",
     "long double",
-    "__int128",
+    "widest",
     "char *",
 ];
 
@@ -32,8 +42,8 @@ struct Type {
 
 fn structure(rng: &mut Rng, number: usize, header: &mut String) -> Type {
     let same = rng.bool().then(|| ["float", "double", "long double", "int"][rng.usize(..4)]);
-    let types =
-        (0..rng.usize(1..6)).map(|_| same.unwrap_or_else(|| SCALARS[[0, 1, 2, 3, 4, 5, 7, 10][rng.usize(..8)]]));
+    let types = (0..[rng.usize(1..6), rng.usize(1..6), rng.usize(1..20)][rng.usize(..3)])
+        .map(|_| same.unwrap_or_else(|| SCALARS[[0, 1, 2, 3, 4, 5, 7, 10][rng.usize(..8)]]));
     let scalars: Vec<_> = types.enumerate().map(|(index, ty)| (format!(".m{index}"), ty)).collect();
     let members: String = scalars.iter().map(|(path, ty)| format!("{ty} {}; ", &path[1..])).collect();
     let attribute = ["", "", "", "__attribute__((packed))", "__attribute__((aligned(16)))"][rng.usize(..5)];
@@ -45,7 +55,7 @@ fn structure(rng: &mut Rng, number: usize, header: &mut String) -> Type {
 fn for_each_scalar(ty: &Type, variable: &str, salt: usize, statement: &str) -> String {
     let lines = ty.scalars.iter().zip(salt * 7..).map(|((path, scalar), number)| {
         let value = match *scalar {
-            "__int128" => format!("(((__int128){number} << 70) - 3)"),
+            "widest" => format!("(((widest){number} << (4 * sizeof(widest) + 6)) - 3)"),
             "_Bool" => format!("{}", number % 2),
             _ => format!("({scalar})(long)({number} * -37)"),
         };
@@ -58,7 +68,7 @@ fn for_each_scalar(ty: &Type, variable: &str, salt: usize, statement: &str) -> S
 fn program(rng: &mut Rng) -> [String; 2] {
     const SET: &str = "L = R; ";
     const CHECK: &str = "if (L != R) wrong(__func__); ";
-    let mut header = "#include <stdarg.h>\n#include <stdio.h>\nvoid wrong(const char *);\n".to_owned();
+    let mut header = PRELUDE.to_owned();
     let scalar = |name: &'static str| Type { name: name.into(), scalars: vec![(String::new(), name)] };
     let mut types: Vec<_> = SCALARS.into_iter().map(scalar).collect();
     types.extend((0..16).map(|number| structure(rng, number, &mut header)));
@@ -112,16 +122,20 @@ fn program(rng: &mut Rng) -> [String; 2] {
     [format!("{header}{callers}int main(void) {{ {calls}puts(\"done\"); }}\n"), header + &callees]
 }
 
-#[test]
-fn calls_agree_with_clang_both_ways() {
+on_each_machine!(calls_agree_with_clang_both_ways);
+
+fn calls_agree_with_clang_both_ways(machine: &Machine) {
     let scratch = Scratch::default();
     let sources = program(&mut Rng::with_seed(1));
     for (ours, theirs) in [(0, 1), (1, 0)] {
         scratch.write("theirs.c", &sources[theirs]);
-        scratch.run(&format!("clang-22 --target={TRIPLE} -O1 -w -c theirs.c"));
+        scratch.run(&format!("clang-22 --target={} -O1 -w -c theirs.c", machine.triple));
         for (flag, level) in [("-O0", OptLevel::O0), ("-O2", OptLevel::O2)] {
-            scratch.write("ours.o", compile(clang(&scratch.write("ours.c", &sources[ours]), &[flag]), &checked(level)));
-            assert_eq!(scratch.execute("ours.o theirs.o"), "done\n");
+            scratch.write(
+                "ours.o",
+                compile(machine.clang(&scratch.write("ours.c", &sources[ours]), &[flag]), &machine.checked(level)),
+            );
+            assert_eq!(machine.execute(&scratch, "ours.o theirs.o"), "done\n");
         }
     }
 }

@@ -97,5 +97,5 @@ fn a_usage_error_exits_2() {
 fn the_readmes_example_runs() {
     let (scratch, example) = (Scratch::default(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/collatz.ll"));
     assert_eq!(minillc_in(&scratch, "-filetype=obj -o collatz.o", &fs::read_to_string(example).unwrap()).status, 0);
-    assert_eq!(scratch.execute("collatz.o"), "27 takes 111 steps\n");
+    assert_eq!(minillc_tests::AARCH64.execute(&scratch, "collatz.o"), "27 takes 111 steps\n");
 }

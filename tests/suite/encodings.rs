@@ -1,11 +1,11 @@
 //! Every row's encoding against what two assemblers make of its assembly.
 
 use fastrand::Rng;
-use minillc::ir::isa::{AsmOperands, Isa, OperandKind, Row};
-use minillc::ir::mir::{Opcode, Operand, RegFlags};
+use minillc::ir::isa::{AsmOperands, Features, Fields, Isa, OperandKind, PhysReg, Row, Spelled, Traits};
+use minillc::ir::mir::{Opcode, Operand, Reg, RegFlags};
 use minillc::ir::put;
 use minillc_targets::TARGETS;
-use minillc_tests::{Scratch, TRIPLE};
+use minillc_tests::{Machine, Scratch, TRIPLE, on_each_machine};
 
 const SAMPLES_FOR_EACH_ROW: usize = 60;
 
@@ -14,6 +14,7 @@ struct Text {
     out: Vec<u8>,
     /// The operand that is a distance, not a number.
     target: Option<Operand>,
+    condition: Option<u8>,
 }
 
 impl AsmOperands for Text {
@@ -24,9 +25,17 @@ impl AsmOperands for Text {
     fn operand(&mut self, operand: &Operand) {
         match operand.as_phys() {
             Some(reg) => put!(&mut self.out, self.isa.reg(reg).asm_name),
-            None if Some(*operand) == self.target => put!(&mut self.out, ".+", operand.imm()),
+            None if Some(*operand) == self.target => put!(&mut self.out, "THERE"),
             None => put!(&mut self.out, "#", operand.imm()),
         }
+    }
+
+    fn condition(&self) -> Option<u8> {
+        self.condition
+    }
+
+    fn features(&self) -> Features {
+        Features::NONE
     }
 
     fn number(&self, operand: &Operand) -> u16 {
@@ -39,32 +48,61 @@ fn draw(rng: &mut Rng, isa: &Isa, row: &Row) -> Vec<Operand> {
     let operand = |(index, kind): (usize, &OperandKind)| match *kind {
         OperandKind::Reg(class) => {
             let members: Vec<_> = isa.class(class).members().collect();
-            let member = members[[rng.usize(..members.len()), members.len() - 1, 1][rng.usize(..3)]];
+            let member = members[[rng.usize(..members.len()), members.len() - 1, 1 % members.len()][rng.usize(..3)]];
             Operand::reg(member, if index < row.defs.into() { RegFlags::DEF } else { RegFlags::empty() })
         }
-        OperandKind::Imm { min, max } => {
-            Operand::Imm([0, min, max, max / 2, rng.i64(min..=max), rng.i64(min..=max)][rng.usize(..6)])
-        }
+        OperandKind::Imm { min, max } => Operand::Imm(
+            [0, min, max, max / 2, rng.i64(min..=max), rng.i64(min..=max), (rng.i64(..) & 255) << rng.u32(..25)]
+                [rng.usize(..7)],
+        ),
         // It is far from any other operand, so that it cannot be mistaken for one.
-        OperandKind::Target { bits } => {
-            Operand::Imm((rng.i64(64..1 << (bits - 3)) * 4) * if rng.bool() { 1 } else { -1 })
-        }
+        OperandKind::Target { min, max } => Operand::Imm(
+            [rng.i64(68..=max.into()), rng.i64(min.min(68).into()..=68).min(-68), max.into()][rng.usize(..3)]
+                .max(i64::from(min) + 3)
+                .max(if min > 0 { 68 } else { i64::MIN })
+                & !3,
+        ),
         _ => Operand::Imm(0),
     };
     let mut operands: Vec<_> = row.operands.iter().enumerate().map(operand).collect();
+    if row.is(Traits::VARIADIC) {
+        operands.extend(draw_list(rng, isa, row));
+    }
     if let Some((result, input)) = row.tie {
         operands[usize::from(input)] = operands[usize::from(result)].as_phys().unwrap().into();
     }
     operands
 }
 
-#[test]
-fn every_row_encodes_as_the_assemblers_do() {
-    let (isa, mut rng, scratch) = (TARGETS[0].isa(), Rng::with_seed(1), Scratch::default());
-    let mut samples = Vec::new();
-    // The distance to a page is known only to the linker. The programs that run cover that row.
-    for (row, opcode) in isa.rows.iter().zip(0..).filter(|(row, _)| row.encoding.size > 0 && row.name != "ADRP") {
-        let target = row.operands.iter().position(|kind| matches!(kind, OperandKind::Target { .. }));
+/// Registers for a list, in order.
+fn draw_list(rng: &mut Rng, isa: &Isa, row: &Row) -> Vec<Operand> {
+    let names: Vec<_> = match row.name.starts_with('V') {
+        true => (rng.u8(..16)..32).take(rng.usize(1..9)).map(|number| format!("d{number}")).collect(),
+        false => (0..13)
+            .map(|number| format!("r{number}"))
+            .chain(["lr".into(), "pc".into()])
+            .filter(|_| rng.u8(..4) == 0)
+            .collect(),
+    };
+    names
+        .iter()
+        .filter_map(|name| isa.regs.iter().position(|reg| reg.name == *name))
+        .map(|index| PhysReg(index as u16).into())
+        .collect()
+}
+
+on_each_machine!(every_row_encodes_as_the_assemblers_do);
+
+fn every_row_encodes_as_the_assemblers_do(machine: &Machine) {
+    let target = TARGETS.into_iter().find(|target| target.is_named(machine.triple.split('-').next().unwrap())).unwrap();
+    let (isa, mut rng, scratch) = (target.isa(), Rng::with_seed(1), Scratch::default());
+    let (mut samples, mut targets, mut offset) = (Vec::new(), String::new(), 0);
+    // Only the linker knows the distance to a page, and the rest need labels or tables. Programs that run cover them.
+    let stands_alone = |row: &Row| {
+        row.size > 0 && row.name != "ADRP" && row.name != "t2IT" && row.table_entry == 0 && !row.is(Traits::DATA)
+    };
+    for (row, opcode) in isa.rows.iter().zip(0..).filter(|(row, _)| stands_alone(row)) {
+        let target = row.reach().map(|reach| reach.0);
         let is_legal = |operands: &Vec<Operand>| {
             let mut operands = operands.clone();
             target.into_iter().for_each(|index| operands[index] = Operand::Block(minillc::ir::Id::new(0)));
@@ -73,21 +111,52 @@ fn every_row_encodes_as_the_assemblers_do() {
         let drawn: Vec<_> =
             (0..100_000).map(|_| draw(&mut rng, isa, row)).filter(is_legal).take(SAMPLES_FOR_EACH_ROW).collect();
         assert_eq!(drawn.len(), SAMPLES_FOR_EACH_ROW, "{} has too few legal forms", row.name);
+        // A 16-bit instruction that leaves the flags alone exists only in an IT block.
+        let needs_block = row.size == 2
+            && row
+                .spelled
+                .iter()
+                .any(|it| matches!(it.1, Spelled::Fixed(it) if it.as_reg().is_some_and(|it| it.reg == Reg::NONE)));
         for operands in drawn {
-            let mut text = Text { isa, out: Vec::new(), target: target.map(|index| operands[index]) };
+            let mut text = Text {
+                isa,
+                out: Vec::new(),
+                target: target.map(|index| operands[index]),
+                condition: needs_block.then_some(0),
+            };
+            let mut bytes = Vec::new();
+            if needs_block {
+                put!(&mut text.out, "it eq\n\t");
+                bytes.extend([0x08, 0xbf]);
+            }
             (row.print)(&operands, &mut text);
-            let bits = row.encode(|index| {
-                operands[index].as_phys().map_or(operands[index].imm(), |reg| isa.reg(reg).encoding.into())
-            });
+            let mut fields = Fields { operands: &operands, offset, ..Fields::default() };
+            for (value, operand) in fields.values.iter_mut().zip(&operands) {
+                *value = operand.as_phys().map_or(operand.imm(), |reg| isa.reg(reg).encoding.into());
+            }
+            bytes.extend(&(row.encode)(&fields).to_le_bytes()[..row.size.into()]);
+            // Each starts on a word, as the literals that some of them load have to.
+            if bytes.len() % 4 != 0 {
+                put!(&mut text.out, "\n\tnop");
+                bytes.extend([0x00, 0xbf]);
+            }
+            offset += bytes.len() as i64;
+            let label = format!(".L{}", samples.len());
             samples.push((
                 row.name,
-                String::from_utf8(text.out).unwrap(),
-                bits.to_le_bytes()[..row.encoding.size.into()].to_vec(),
+                format!("{label}:\t{}", String::from_utf8(text.out).unwrap().replace("THERE", &format!("{label}t"))),
+                bytes,
             ));
+            targets.extend(target.map(|index| format!(".set {label}t, {label}+{}\n", operands[index].imm())));
         }
     }
-    scratch.write("all.s", samples.iter().map(|sample| format!("\t{}\n", sample.1)).collect::<String>());
-    for assembler in [format!("llvm-mc-22 -triple={TRIPLE} -filetype=obj"), format!("{TRIPLE}-as")] {
+    let start = if machine.triple == TRIPLE {
+        ""
+    } else {
+        ".syntax unified\n.arch armv7-a\n.arch_extension idiv\n.fpu neon-vfpv4\n.thumb\n"
+    };
+    scratch.write("all.s", samples.iter().fold(start.to_owned(), |text, sample| text + &sample.1 + "\n") + &targets);
+    for assembler in machine.assemblers() {
         scratch.run(&format!("{assembler} all.s -o all.o"));
         scratch.run("llvm-objcopy-22 -O binary --only-section=.text all.o all.bin");
         let assembled = std::fs::read(scratch.path("all.bin")).unwrap();

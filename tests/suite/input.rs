@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use minillc::{Boundary, Failure, Instance, Language, OptLevel, Options};
-use minillc_tests::{checked, clang, compile, program_path};
+use minillc_tests::{AARCH64, checked, compile, program_path};
 
 /// Each input has a `¦` at the place of its error.
 fn assert_errors(language: Language, cases: &[(&str, &str)]) {
@@ -111,7 +111,7 @@ fn nesting_past_the_limit_is_refused() {
 
 /// One program as IR, and as MIR at three stages.
 fn samples() -> Vec<(String, Options)> {
-    let ir = clang(&program_path("features.c"), &["-O2"]);
+    let ir = AARCH64.clang(&program_path("features.c"), &["-O2"]);
     let as_mir = |pass: &str| {
         let (mut first, mut second) =
             (checked(OptLevel::O2), Options { language: Language::Mir, ..checked(OptLevel::O2) });

@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 use minillc::OptLevel;
-use minillc_tests::{Scratch, checked, compile};
+use minillc_tests::{Machine, Scratch, TRIPLE, compile, on_each_machine};
 
 use crate::programs::{expected_output, starved};
 
@@ -20,11 +20,11 @@ const FLOAT_PREDICATES: [&str; 14] =
 const HARNESS: &str = r#"
 #include <stdio.h>
 #include <string.h>
-typedef unsigned long word;
+typedef unsigned long long word;
 extern void (*const functions[])(word *, word *, word *);
 int main(void) {
     static const word edges[] = {0, 1, -1, 2, 127, 128, 255, 4095, 4096, 65535, 0x7fffffff, 0x80000000, 0xffffffff, -4096,
-        1ul << 63, ~0ul >> 1, 0x3ff0000000000000, 0x7ff8000000000000, 0x7ff0000000000000, 0xbf800000};
+        1ull << 63, ~0ull >> 1, 0x3ff0000000000000, 0x7ff8000000000000, 0x7ff0000000000000, 0xbf800000};
     for (int f = 0; functions[f]; f++) {
         word hash = 0, state = 1, in[2][8], out[8];
         for (int round = 0; round < 200; round++) {
@@ -37,13 +37,15 @@ int main(void) {
             functions[f](in[0], in[1], out);
             for (int i = 0; i < 8; i++) hash = (hash ^ out[i] ^ hash >> 31) * 1099511628211;
         }
-        printf("f%d %lx\n", f, hash);
+        printf("f%d %llx\n", f, hash);
     }
 }"#;
 
 struct Chain<'r> {
     rng: &'r mut Rng,
     bits: u32,
+    /// The widest integer that can be divided, and the widest float.
+    widest: u32,
     text: String,
     values: Vec<String>,
     count: u32,
@@ -102,7 +104,7 @@ impl Chain<'_> {
                 };
                 format!("{} T {last}, {amount}", self.pick(&["shl", "lshr", "ashr"]))
             }
-            9 if (8..=128).contains(&bits) => {
+            9 if (8..=self.widest).contains(&bits) => {
                 let constant = self.constant();
                 let divisor = if self.rng.u8(..4) > 0 && constant != 0 && constant != -1 {
                     constant.to_string()
@@ -133,17 +135,17 @@ impl Chain<'_> {
                 ];
                 format!("call T @llvm.{}", self.pick(&unary[..if bits % 16 == 0 { 6 } else { 5 }]).replace("{}", &last))
             }
-            16 if bits <= 128 => {
+            16 if bits <= self.widest => {
                 let pair = self.pick(&["sadd", "uadd", "ssub", "usub", "smul", "umul"]);
                 let pair = self.emit(&format!("call {{T, i1}} @llvm.{pair}.with.overflow.T(T {a}, T {b})"));
                 let [value, overflowed] =
                     [0, 1].map(|index| self.emit(&format!("extractvalue {{T, i1}} {pair}, {index}")));
                 format!("select i1 {overflowed}, T %b, T {value}")
             }
-            17 if bits <= 128 => {
+            17 if bits <= self.widest => {
                 format!("call T @llvm.{}.T(T {last}, T {a}, T {})", self.pick(&["fshl", "fshr"]), self.operand())
             }
-            18 if matches!(bits, 32 | 64 | 128) => self.float_step(&last),
+            18 if matches!(bits, 32 | 64 | 128) && bits <= self.widest => self.float_step(&last),
             _ => format!(
                 "call T @llvm.{}.T(T {a}, T {b})",
                 self.pick(&["smin", "smax", "umin", "umax", "sadd.sat", "uadd.sat", "ssub.sat", "usub.sat"])
@@ -179,9 +181,9 @@ impl Chain<'_> {
     }
 }
 
-fn function(rng: &mut Rng, number: usize) -> String {
+fn function(rng: &mut Rng, number: usize, widest: u32) -> String {
     let (bits, steps) = (WIDTHS[rng.usize(..WIDTHS.len())], rng.u8(1..5));
-    let mut chain = Chain { rng, bits, text: String::new(), values: vec!["%b".into(), "%a".into()], count: 0 };
+    let mut chain = Chain { rng, bits, widest, text: String::new(), values: vec!["%b".into(), "%a".into()], count: 0 };
     for (name, pointer) in [("a", "%in0"), ("b", "%in1")] {
         // A value of whole bytes comes straight from memory. Any other has junk above it in its register.
         let load = if bits % 8 == 0 {
@@ -207,19 +209,21 @@ fn function(rng: &mut Rng, number: usize) -> String {
     )
 }
 
-#[test]
-fn operations_give_what_llc_gives() {
+on_each_machine!(operations_give_what_llc_gives);
+
+fn operations_give_what_llc_gives(machine: &Machine) {
     const COUNT: usize = 3000;
     let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
     let (mut rng, scratch) = (Rng::with_seed(seed), Scratch::default());
-    let functions: Vec<_> = (0..COUNT).map(|number| function(&mut rng, number)).collect();
+    let functions: Vec<_> =
+        (0..COUNT).map(|number| function(&mut rng, number, if machine.triple == TRIPLE { 128 } else { 64 })).collect();
     let table: String = (0..COUNT).map(|number| format!("ptr @f{number}, ")).collect();
     let ir = format!("{}@functions = constant [{} x ptr] [{table}ptr null]\n", functions.concat(), COUNT + 1);
     scratch.write("harness.c", HARNESS);
-    let expected = expected_output(&scratch, &ir, "-O2 harness.c");
-    for options in [checked(OptLevel::O2), starved(OptLevel::O0)] {
+    let expected = expected_output(machine, &scratch, &ir, "-O2 harness.c");
+    for options in [machine.checked(OptLevel::O2), starved(machine, OptLevel::O0)] {
         scratch.write("ours.o", compile(&ir, &options));
-        let output = scratch.execute("-O2 ours.o harness.c");
+        let output = machine.execute(&scratch, "-O2 ours.o harness.c");
         let wrong: Vec<_> =
             output.lines().zip(expected.lines()).zip(&functions).filter(|((ours, peer), _)| ours != peer).collect();
         assert!(

@@ -3,7 +3,8 @@
 use crate::command::minillc;
 
 const SELECT: &str = "irtranslator,legalizer,combiner,regbankselect,instruction-select,machinelicm,regalloc";
-const FINISH: &str = "aarch64-branch-targets,branch-relaxation";
+const LEAST: &str = "irtranslator,legalizer,regbankselect,instruction-select,regalloc,prologepilog,postrapseudos";
+const FINISH: &str = "aarch64-ldst-opt,aarch64-branch-targets,branch-relaxation";
 
 fn pipeline(options: &str) -> String {
     let run = minillc(&format!("-mtriple=aarch64 -print-pipeline {options}"), "");
@@ -24,14 +25,20 @@ fn refusal(options: &str) -> String {
 #[test]
 fn each_level_has_its_pipeline() {
     let middle = "machine-cp,postra-machine-sink,shrink-wrap,prologepilog,postrapseudos,block-placement";
-    assert_eq!(
-        pipeline("-O0"),
-        format!("irtranslator,legalizer,regbankselect,instruction-select,regalloc,prologepilog,postrapseudos,{FINISH}")
-    );
+    assert_eq!(pipeline("-O0"), format!("{LEAST},aarch64-branch-targets,branch-relaxation"));
     for level in ["-O1", "-O2", "", "-global-isel"] {
         assert_eq!(pipeline(level), format!("{SELECT},{middle},{FINISH}"));
     }
     assert_eq!(pipeline("-O3"), format!("{SELECT},{middle}<tail-dup-size=4>,machine-cp<target-moves=1>,{FINISH}"));
+
+    let (arm, needed) = (
+        |level: &str| pipeline(&format!("-mtriple=armv7-linux-gnueabihf {level}")),
+        "thumb2-it,arm-cp-islands,branch-relaxation",
+    );
+    assert_eq!(arm("-O0"), format!("{LEAST},{needed}"));
+    for level in ["-O1", "-O2", "-O3"] {
+        assert_eq!(arm(level), pipeline(level).replace(FINISH, &format!("arm-ldst-opt,thumb2-reduce-size,{needed}")));
+    }
 }
 
 #[test]
@@ -66,7 +73,7 @@ fn boundaries_count_instances() {
     assert_eq!(pipeline("-O3 -x mir -start-after=machine-cp,1"), FINISH);
     assert_eq!(pipeline("-O3 -x mir -start-before=machine-cp,0 -stop-after=machine-cp"), "machine-cp");
     assert_eq!(
-        pipeline("-O3 -x mir -start-before=machine-cp#2 -stop-before=aarch64-branch-targets"),
+        pipeline("-O3 -x mir -start-before=machine-cp#2 -stop-before=aarch64-ldst-opt"),
         "machine-cp<target-moves=1>"
     );
 }

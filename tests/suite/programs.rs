@@ -3,88 +3,100 @@
 use std::num::NonZeroUsize;
 
 use minillc::{Boundary, FileType, Instance, Language, OptLevel, Options, Relocation};
-use minillc_tests::{LUA, Scratch, TRIPLE, checked, clang, compile, program_path};
+use minillc_tests::{AARCH64, LUA, Machine, Scratch, TRIPLE, compile, on_each_machine, program_path};
 
 /// The standard pipeline with so few registers that nearly everything is spilled.
-pub fn starved(level: OptLevel) -> Options {
-    let mut options = checked(level);
+pub fn starved(machine: &Machine, level: OptLevel) -> Options {
+    let mut options = machine.checked(level);
     options.pipeline.parameters.push(("regalloc", "registers", 4));
     options
 }
 
 /// What the program prints when llc-22 compiles it. `others` are linked in too.
-pub fn expected_output(scratch: &Scratch, ir: &str, others: &str) -> String {
+pub fn expected_output(machine: &Machine, scratch: &Scratch, ir: &str, others: &str) -> String {
     scratch.write("peer.ll", ir);
-    scratch.run(&format!("llc-22 -mtriple={TRIPLE} -O1 -relocation-model=pic -filetype=obj peer.ll"));
-    let output = scratch.execute(&format!("peer.o {others}"));
+    scratch.run(&format!("llc-22 -mtriple={} -O1 -relocation-model=pic -filetype=obj peer.ll", machine.triple));
+    let output = machine.execute(scratch, &format!("peer.o {others}"));
     assert!(!output.is_empty());
     output
 }
 
-fn check_every_way(ir: &str) {
+fn check_every_way(machine: &Machine, ir: &str) {
     let scratch = Scratch::default();
-    let expected = expected_output(&scratch, ir, "");
+    let expected = expected_output(machine, &scratch, ir, "");
     let fixed = Options {
         relocation: Some(Relocation::Static),
         function_sections: true,
         data_sections: true,
-        ..checked(OptLevel::O1)
+        ..machine.checked(OptLevel::O1)
     };
     let ways = [
-        (checked(OptLevel::O0), ""),
-        (checked(OptLevel::O2), ""),
-        (starved(OptLevel::O3), ""),
+        (machine.checked(OptLevel::O0), ""),
+        (machine.checked(OptLevel::O2), ""),
+        (starved(machine, OptLevel::O3), ""),
         (fixed, "-static -Wl,--gc-sections"),
     ];
     for (options, link) in ways {
         scratch.write("ours.o", compile(ir, &options));
-        assert_eq!(scratch.execute(&format!("ours.o {link}")), expected, "at {:?}", options.level);
+        assert_eq!(machine.execute(&scratch, &format!("ours.o {link}")), expected, "at {:?}", options.level);
     }
-    scratch.write("ours.s", compile(ir, &Options { file_type: FileType::Assembly, ..checked(OptLevel::O3) }));
-    for assembler in [format!("{TRIPLE}-as"), format!("llvm-mc-22 -triple={TRIPLE} -filetype=obj")] {
+    scratch.write("ours.s", compile(ir, &Options { file_type: FileType::Assembly, ..machine.checked(OptLevel::O3) }));
+    for assembler in machine.assemblers() {
         scratch.run(&format!("{assembler} ours.s -o ours.o"));
-        assert_eq!(scratch.execute("ours.o"), expected, "through {assembler}");
+        assert_eq!(machine.execute(&scratch, "ours.o"), expected, "through {assembler}");
     }
 }
 
-#[test]
-fn lua() {
-    check_every_way(&LUA);
-}
-
-#[test]
-fn c_features() {
-    let hardened = ["-O2", "-fstack-protector-strong", "-mbranch-protection=standard"];
-    for flags in [&["-O0"][..], &["-O2", "-g"], &hardened] {
-        check_every_way(&clang(&program_path("features.c"), flags));
+fn hardened(machine: &Machine) -> &'static [&'static str] {
+    if machine.triple == TRIPLE {
+        &["-O2", "-fstack-protector-strong", "-mbranch-protection=standard"]
+    } else {
+        &["-O2", "-fstack-protector-strong", "-mcpu=cortex-a15"]
     }
 }
 
-#[test]
-fn a_shared_library_links_and_runs() {
-    let (scratch, ir) = (Scratch::default(), clang(&program_path("features.c"), &["-O2", "-fPIC"]));
-    let expected = expected_output(&scratch, &ir, "");
-    scratch.write("ours.o", compile(&ir, &checked(OptLevel::O2)));
-    scratch.run(&format!("{TRIPLE}-gcc -shared -Wl,-z,text ours.o -o libours.so -lm"));
-    assert_eq!(scratch.execute("-L. -lours -Wl,-rpath,$ORIGIN"), expected);
+on_each_machine!(lua);
+
+fn lua(machine: &Machine) {
+    check_every_way(machine, machine.lua());
 }
 
-#[test]
-fn the_output_does_not_depend_on_threads() {
+on_each_machine!(c_features);
+
+fn c_features(machine: &Machine) {
+    for flags in [&["-O0"][..], &["-O2", "-g"], hardened(machine)] {
+        check_every_way(machine, &machine.clang(&program_path("features.c"), flags));
+    }
+}
+
+on_each_machine!(a_shared_library_links_and_runs);
+
+fn a_shared_library_links_and_runs(machine: &Machine) {
+    let (scratch, ir) = (Scratch::default(), machine.clang(&program_path("features.c"), &["-O2", "-fPIC"]));
+    let expected = expected_output(machine, &scratch, &ir, "");
+    scratch.write("ours.o", compile(&ir, &machine.checked(OptLevel::O2)));
+    scratch.run(&format!("{}-gcc -shared -Wl,-z,text ours.o -o libours.so -lm", machine.gnu));
+    assert_eq!(machine.execute(&scratch, "-L. -lours -Wl,-rpath,$ORIGIN"), expected);
+}
+
+on_each_machine!(the_output_does_not_depend_on_threads);
+
+fn the_output_does_not_depend_on_threads(machine: &Machine) {
     for file_type in [FileType::Object, FileType::Assembly] {
-        let with =
-            |threads| compile(&*LUA, &Options { threads: NonZeroUsize::new(threads), file_type, ..Options::default() });
+        let with = |threads| {
+            compile(machine.lua(), &Options { threads: NonZeroUsize::new(threads), file_type, ..Options::default() })
+        };
         let alone = with(1);
         assert!([2, 7].into_iter().all(|threads| with(threads) == alone));
     }
 }
 
-#[test]
-fn stopping_after_any_pass_and_starting_again_gives_the_same_object() {
-    let hardened =
-        clang(&program_path("features.c"), &["-O2", "-fstack-protector-strong", "-mbranch-protection=standard"]);
-    let options = Options { verify_each: false, ..checked(OptLevel::O3) };
-    for ir in [&*LUA, &hardened] {
+on_each_machine!(stopping_after_any_pass_and_starting_again_gives_the_same_object);
+
+fn stopping_after_any_pass_and_starting_again_gives_the_same_object(machine: &Machine) {
+    let hardened = machine.clang(&program_path("features.c"), hardened(machine));
+    let options = Options { verify_each: false, ..machine.checked(OptLevel::O3) };
+    for ir in [machine.lua(), &hardened] {
         let whole = compile(ir, &options);
         let structure = minillc::pipeline_for(b"", &options).unwrap().structure();
         for pass in structure.lines().map(|line| line[..24].trim().parse::<Instance>().unwrap()) {
@@ -98,24 +110,26 @@ fn stopping_after_any_pass_and_starting_again_gives_the_same_object() {
 
 #[test]
 fn llc_takes_back_its_own_mir_after_our_passes() {
-    let scratch = Scratch::default();
-    let expected = expected_output(&scratch, &LUA, "");
+    let (machine, scratch) = (&AARCH64, Scratch::default());
+    let expected = expected_output(machine, &scratch, &LUA, "");
     scratch.run("llc-22 -O2 -relocation-model=pic -stop-before=machine-cp peer.ll -o before.mir");
-    let mut options = Options { language: Language::Mir, ..checked(OptLevel::O2) };
+    let mut options = Options { language: Language::Mir, ..machine.checked(OptLevel::O2) };
     options.pipeline.run_only = Some("machine-cp,postra-machine-sink".into());
     scratch.write("after.mir", compile(std::fs::read(scratch.path("before.mir")).unwrap(), &options));
     scratch
         .run("llc-22 -O2 -relocation-model=pic -start-after=machine-cp -verify-machineinstrs -filetype=obj after.mir");
-    assert_eq!(scratch.execute("after.o"), expected);
+    assert_eq!(machine.execute(&scratch, "after.o"), expected);
 }
 
+on_each_machine!(large_frames_and_far_branches);
+
 /// A frame of 5 MB, and conditional branches over more than a megabyte of code.
-#[test]
-fn large_frames_and_far_branches() {
-    let filler = "  store volatile i64 %n, ptr %low\n".repeat(270_000);
+fn large_frames_and_far_branches(machine: &Machine) {
+    let filler = "  store volatile i64 %n, ptr %low\n  store volatile double 0.1, ptr @scale\n".repeat(135_000);
     let ir = format!(
-        r#"@format = constant [9 x i8] c"%ld %ld\0A\00"
-        declare i32 @printf(ptr, ...)
+        r#"@format = constant [11 x i8] c"%lld %lld\0A\00"
+        @scale = global double 0.0
+declare i32 @printf(ptr, ...)
         define i64 @far(i64 %n) noinline {{
           %low = alloca i64
           %big = alloca [700000 x i64]
@@ -149,9 +163,9 @@ fn large_frames_and_far_branches() {
     );
     let scratch = Scratch::default();
     for level in [OptLevel::O0, OptLevel::O2] {
-        let output = minillc::compile(ir.as_bytes(), &checked(level)).unwrap();
+        let output = minillc::compile(ir.as_bytes(), &machine.checked(level)).unwrap();
         assert!(output.report.stats_table().contains("branches relaxed"));
         scratch.write("ours.o", output.bytes);
-        assert_eq!(scratch.execute("ours.o"), "10 24\n");
+        assert_eq!(machine.execute(&scratch, "ours.o"), "10 24\n");
     }
 }

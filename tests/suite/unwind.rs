@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use minillc::{FileType, OptLevel, Options};
-use minillc_tests::{LUA, Scratch, TRIPLE, checked, clang, compile, program_path};
+use minillc_tests::{AARCH64, LUA, Scratch, TRIPLE, checked, compile, program_path};
 
 /// Distances are from the stack pointer at entry.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -158,8 +158,9 @@ fn check_object(scratch: &Scratch) -> usize {
 #[test]
 fn the_unwind_table_is_right_at_every_instruction() {
     let scratch = Scratch::default();
-    let features = clang(&program_path("features.c"), &["-O2", "-fomit-frame-pointer", "-mbranch-protection=standard"]);
-    for (ir, least) in [(&*LUA, 25_000), (&features, 500)] {
+    let features =
+        AARCH64.clang(&program_path("features.c"), &["-O2", "-fomit-frame-pointer", "-mbranch-protection=standard"]);
+    for (ir, least) in [(*LUA, 25_000), (&features, 500)] {
         scratch.write("ours.o", compile(ir, &checked(OptLevel::O3)));
         let direct = check_object(&scratch);
         assert!(direct > least, "only {direct} instructions were reached");

@@ -6,7 +6,7 @@
 use minillc_ir::graph::find_root;
 use minillc_ir::isa::{Bank, OperandKind};
 use minillc_ir::mir::generic::*;
-use minillc_ir::mir::{At, Function, Inst, MemFlags, Operand, Properties, VReg, def};
+use minillc_ir::mir::{At, Function, Inst, Llt, MemFlags, Operand, Properties, VReg, def};
 use minillc_ir::pass::{Context, Pass};
 use minillc_ir::{IdVec, Result};
 
@@ -15,6 +15,7 @@ use crate::Lowering;
 pub struct BankSelector {
     int: Bank,
     float: Bank,
+    native_bits: u32,
     group: IdVec<VReg, VReg>,
     /// For each group, whether some neighbour is a float.
     is_drawn: IdVec<VReg, bool>,
@@ -26,7 +27,21 @@ pub struct BankSelector {
 impl BankSelector {
     pub fn new(target: &dyn Lowering) -> Self {
         let (int, float) = target.banks();
-        Self { int, float, group: IdVec::default(), is_drawn: IdVec::default(), seeds: Vec::new(), choices: Vec::new() }
+        Self {
+            int,
+            float,
+            native_bits: target.native_bits(),
+            group: IdVec::default(),
+            is_drawn: IdVec::default(),
+            seeds: Vec::new(),
+            choices: Vec::new(),
+        }
+    }
+
+    /// Whether no integer register holds a type.
+    #[inline]
+    fn is_too_wide(&self, ty: Llt) -> bool {
+        ty.is_vector() || ty.bits() > self.native_bits
     }
 
     /// The bank that an operand must be in, whatever the others are in.
@@ -34,7 +49,7 @@ impl BankSelector {
         let (operands, data) = (function.operands(inst), &function[inst]);
         let own = &function[operands[index].as_vreg()?];
         match function.row(inst).operands.get(index) {
-            _ if own.ty.is_vector() => Some(self.float),
+            _ if self.is_too_wide(own.ty) => Some(self.float),
             Some(OperandKind::Int) => Some(self.int),
             Some(OperandKind::Float) => Some(self.float),
             Some(&OperandKind::Reg(class)) => Some(function.isa.class(class).bank),
@@ -147,7 +162,7 @@ fn follows_result(function: &Function, inst: Inst, index: usize) -> Option<VReg>
 impl Pass for BankSelector {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
         for data in function.vregs_mut() {
-            data.bank = data.bank.or(Some(if data.ty.is_vector() { self.float } else { self.int }));
+            data.bank = data.bank.or(Some(if self.is_too_wide(data.ty) { self.float } else { self.int }));
         }
         let (mut seeds, mut choices) = (std::mem::take(&mut self.seeds), std::mem::take(&mut self.choices));
         seeds.clear();

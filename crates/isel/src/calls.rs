@@ -5,7 +5,7 @@
 //! unbroken run, which the register allocator performs as a single parallel move.
 
 use minillc_ir::isa::PhysReg;
-use minillc_ir::llvm::{Passing, PassingFlags};
+use minillc_ir::llvm::{Convention, Passing, PassingFlags};
 use minillc_ir::mir::generic::*;
 use minillc_ir::mir::{Llt, Mem, Operand, SlotKind, VReg, def};
 use minillc_ir::{Align, operands};
@@ -18,6 +18,22 @@ pub enum Place {
     Reg(PhysReg),
     /// An offset from the stack pointer at the call.
     Stack(u64),
+    /// Memory passed by value starts in `count` consecutive registers. Any more of it is at the bottom of the stack.
+    Split {
+        first: PhysReg,
+        count: u16,
+    },
+}
+
+impl Place {
+    fn registers(self) -> impl Iterator<Item = PhysReg> {
+        match self {
+            Self::Reg(reg) => reg.0..reg.0 + 1,
+            Self::Stack(_) => 0..0,
+            Self::Split { first, count } => first.0..first.0 + count,
+        }
+        .map(PhysReg)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +47,6 @@ pub struct Piece {
 pub struct Group {
     /// The pieces are floating-point numbers or vectors.
     pub float: bool,
-    pub is_array: bool,
     pub align: Align,
     pub passing: Passing,
 }
@@ -40,6 +55,7 @@ pub struct Group {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Assignment {
     pub is_result: bool,
+    pub convention: Convention,
     pub variadic: bool,
     pub ints: u32,
     pub floats: u32,
@@ -68,6 +84,11 @@ impl Leaf {
     }
 }
 
+/// A calling convention, and whether the function is variadic.
+pub(crate) type Signature = (Convention, bool);
+
+pub(crate) const PLAIN: Signature = (Convention::C, false);
+
 pub(crate) type Registers = SmallVec<[VReg; 8]>;
 
 /// The places of all the arguments of a call, or of all its results.
@@ -83,10 +104,10 @@ pub(crate) struct Plan {
 
 impl Plan {
     #[inline]
-    pub fn arguments(target: &'static dyn Lowering, variadic: bool) -> Self {
+    pub fn arguments(target: &'static dyn Lowering, (convention, variadic): Signature) -> Self {
         Self {
             target,
-            state: Assignment { variadic, ..Assignment::default() },
+            state: Assignment { convention, variadic, ..Assignment::default() },
             needs_landing: false,
             leaves: SmallVec::new(),
             pieces: SmallVec::new(),
@@ -94,8 +115,8 @@ impl Plan {
     }
 
     #[inline]
-    pub fn results(target: &'static dyn Lowering, variadic: bool) -> Self {
-        let mut plan = Self::arguments(target, variadic);
+    pub fn results(target: &'static dyn Lowering, signature: Signature) -> Self {
+        let mut plan = Self::arguments(target, signature);
         plan.state.is_result = true;
         plan
     }
@@ -104,16 +125,23 @@ impl Plan {
     pub fn add(&mut self, leaves: &[Leaf], is_array: bool, passing: Passing) {
         let is_array = is_array && leaves.iter().all(|leaf| *leaf == leaves[0]);
         for group in leaves.chunks(if is_array { leaves.len().max(1) } else { 1 }) {
-            let (first, native) = (self.pieces.len(), self.target.native_bits());
+            let float_bits = if group[0].float { self.target.float_piece_bits(&self.state) } else { 0 };
+            let (first, piece_bits) =
+                (self.pieces.len(), if float_bits > 0 { float_bits } else { self.target.native_bits() });
             for leaf in group {
-                let count = if leaf.float { 1 } else { leaf.ty.bits().div_ceil(native) };
-                let ty = if count > 1 { Llt::scalar(native) } else { leaf.ty };
+                let count = leaf.ty.bits().div_ceil(piece_bits);
+                let ty = if count > 1 { Llt::scalar(piece_bits) } else { leaf.ty };
                 self.leaves.push((leaf.ty, passing, count as u16));
                 (0..count).for_each(|_| self.pieces.push(Piece { ty, place: Place::Stack(0) }));
             }
-            let group = Group { float: group[0].float, is_array, align: group[0].align, passing };
+            let group = Group { float: float_bits > 0, align: group[0].align, passing };
             self.target.assign(&mut self.state, &group, &mut self.pieces[first..]);
         }
+    }
+
+    /// Whether the pieces are where another plan's are, as far as both go.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        self.pieces.iter().zip(&other.pieces).all(|(a, b)| a.place == b.place)
     }
 
     pub fn passes_memory(&self) -> bool {
@@ -131,7 +159,7 @@ impl Plan {
     pub fn receive(&self, builder: &mut Builder<'_>) -> Registers {
         let mut copies = Registers::new();
         for piece in &self.pieces {
-            if let Place::Reg(reg) = piece.place {
+            for reg in piece.place.registers() {
                 let ty = register_type(builder, piece.ty, reg);
                 copies.push(if self.state.is_result { builder.unary(COPY, ty, reg) } else { builder.live_in(ty, reg) });
             }
@@ -142,6 +170,22 @@ impl Plan {
                 copy if builder.bits(copy) == piece.ty.bits() => builder.bitcast(piece.ty, copy),
                 copy => builder.resize(G_ANYEXT, piece.ty, copy),
             },
+            Place::Split { count, .. } => {
+                // The registers go just below the rest, so that the object is in one piece again.
+                let (word, frame) = (piece.ty.bytes(), &mut builder.function.frame);
+                let (stored, bytes) = (u64::from(word * u32::from(count)), u64::from(passing.bytes));
+                let slot = if stored < bytes {
+                    frame.add_fixed(-(stored as i64), bytes)
+                } else {
+                    frame.add(SlotKind::Local, stored, self.target.stack_align())
+                };
+                let address = builder.slot_address(slot);
+                for (copy, index) in copies.by_ref().take(count.into()).zip(0..) {
+                    let place = builder.offset(address, index * i64::from(word));
+                    builder.store(copy, place, Mem::new(word, Align::of(word.into())));
+                }
+                address
+            }
             Place::Stack(offset) => {
                 let by_value = passing.flags.contains(PassingFlags::BY_VALUE);
                 let bytes = if by_value { passing.bytes } else { piece.ty.bytes() };
@@ -155,7 +199,8 @@ impl Plan {
             _ => {
                 let parts: Registers = pieces.iter().map(|piece| receive_piece(builder, piece, passing)).collect();
                 let whole = builder.merge(&parts);
-                builder.resize(G_ANYEXT, ty, whole)
+                let whole = builder.resize(G_ANYEXT, Llt::scalar(ty.bits()), whole);
+                builder.bitcast(ty, whole)
             }
         });
         values.collect()
@@ -166,6 +211,19 @@ impl Plan {
     fn send(&self, builder: &mut Builder<'_>, values: &[VReg], tail: bool, operands: &mut SmallVec<[Operand; 12]>) {
         let mut copies = SmallVec::<[(PhysReg, VReg); 8]>::new();
         for ((ty, passing, pieces), &value) in self.each_leaf().zip(values) {
+            if let Place::Split { .. } = pieces[0].place {
+                for (reg, offset) in pieces[0].place.registers().zip((0..).step_by(ty.bytes() as usize)) {
+                    let (address, mem) = (builder.offset(value, offset.into()), Mem::new(0, passing.align));
+                    copies.push((
+                        reg,
+                        builder.load(
+                            builder.size_type(),
+                            address,
+                            mem.part(offset, ty.bytes().min(passing.bytes - offset)),
+                        ),
+                    ));
+                }
+            }
             let extension = match passing.flags {
                 flags if flags.contains(PassingFlags::BY_VALUE) => continue,
                 flags if flags.contains(PassingFlags::SIGN_EXTEND) => G_SEXT,
@@ -175,6 +233,7 @@ impl Plan {
             };
             let mut parts = Vec::new();
             if let [first, _, ..] = pieces {
+                let value = builder.bitcast(Llt::scalar(ty.bits()), value);
                 let whole = builder.resize(extension, Llt::scalar(first.ty.bits() * pieces.len() as u32), value);
                 parts = builder.unmerge(first.ty, whole);
             }
@@ -189,6 +248,7 @@ impl Plan {
                             ty => builder.resize(extension, ty, part),
                         },
                     )),
+                    Place::Split { .. } => {}
                     Place::Stack(offset) => {
                         let widened = extension != G_ANYEXT && !passing.flags.is_empty() && piece.ty.bits() < 32;
                         let part = if widened { builder.resize(extension, Llt::S32, part) } else { part };
@@ -205,10 +265,14 @@ impl Plan {
         }
     }
 
-    /// For each argument that is memory passed by value: its index among the leaves, its offset, and its description.
-    pub fn memory_arguments(&self) -> impl Iterator<Item = (usize, u64, Passing)> {
+    /// For each argument that is memory passed by value: its index among the leaves, the offset of what goes on the
+    /// stack, how many bytes of it go in registers, and its description.
+    pub fn memory_arguments(&self) -> impl Iterator<Item = (usize, u64, u32, Passing)> {
         self.each_leaf().enumerate().filter_map(|(index, (_, passing, pieces))| match pieces[0].place {
-            Place::Stack(offset) if passing.flags.contains(PassingFlags::BY_VALUE) => Some((index, offset, passing)),
+            Place::Stack(offset) if passing.flags.contains(PassingFlags::BY_VALUE) => Some((index, offset, 0, passing)),
+            Place::Split { count, .. } => {
+                Some((index, 0, u32::from(count) * pieces[0].ty.bytes(), passing)).filter(|it| it.2 < passing.bytes)
+            }
             _ => None,
         })
     }
@@ -283,15 +347,18 @@ pub(crate) fn call_library(
     arguments: &[(VReg, bool)],
     result: Option<(Llt, bool)>,
 ) -> Option<VReg> {
-    let (mut plan, mut results) = (Plan::arguments(target, false), Plan::results(target, false));
+    let helper = target.helper(name);
+    let (name, skipped) = helper.map_or((name, 0), |helper| (helper.name, helper.skipped_results));
+    let signature = if helper.is_some() { (Convention::SoftFloat, false) } else { PLAIN };
+    let (mut plan, mut results) = (Plan::arguments(target, signature), Plan::results(target, signature));
     for &(value, float) in arguments {
         plan.add(&[Leaf::new(builder.ty(value), float)], false, Passing::default());
     }
-    if let Some((ty, float)) = result {
+    for (ty, float) in result.into_iter().cycle().take(1 + skipped) {
         results.add(&[Leaf::new(ty, float)], false, Passing::default());
     }
     let (callee, values) = (builder.external(name), arguments.iter().map(|argument| argument.0).collect::<Registers>());
-    plan.call(builder, callee, &values, &results).first().copied()
+    plan.call(builder, callee, &values, &results).last().copied()
 }
 
 /// A stack object, and its address. One that is aligned beyond the stack gets room to spare, so that no frame ever

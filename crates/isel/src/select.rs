@@ -3,7 +3,7 @@
 //! Instructions are visited last to first, so a rule sees the still generic definitions of its operands and can fold
 //! them in, from any block. A definition whose uses have all been folded is dead by the time it is reached.
 
-use minillc_ir::isa::{Class, Traits};
+use minillc_ir::isa::{Class, Features, Traits};
 use minillc_ir::llvm::Module;
 use minillc_ir::mir::generic::*;
 use minillc_ir::mir::print::Printer;
@@ -239,6 +239,17 @@ impl Selector<'_> {
         self.function[self.root].mem.bytes.into()
     }
 
+    /// What the address that the root loads or stores is aligned to.
+    #[inline]
+    pub fn align(&self) -> i64 {
+        self.function[self.root].mem.align.bytes() as i64
+    }
+
+    #[inline]
+    pub fn has(&self, features: Features) -> bool {
+        self.function.features.has(features)
+    }
+
     /// Whether the root is an atomic access that orders others.
     #[inline]
     pub fn is_ordered(&self) -> bool {
@@ -257,10 +268,30 @@ impl Selector<'_> {
             && self.def(base).is_some_and(|def| self.opcode(def) == PHI)
     }
 
+    /// Whether the root is likelier to be the last use of `first` than of `second`, so that it can take its register.
+    pub fn dies_sooner(&self, first: VReg, second: VReg) -> bool {
+        let is_carried = |reg: VReg| self.def(reg).is_some_and(|def| self.opcode(def) == PHI);
+        let feeds_phi = self.result.and_then(|result| self.usage.get(result)).is_some_and(|usage| usage.feeds_phi);
+        let rank = |reg: VReg| (feeds_phi && is_carried(reg), self.leaf(reg).is_some() || self.has_one_local_use(reg));
+        rank(first) > rank(second)
+    }
+
     /// Whether a register is used only as an address, so that folding it into each use leaves it dead.
     #[inline]
     pub fn is_only_address(&self, reg: VReg) -> bool {
         self.usage.get(reg).is_some_and(|usage| usage.other_uses == 0)
+    }
+
+    /// The base of an access: a stack slot or the stack pointer where that is what the register holds.
+    #[inline]
+    pub fn base(&self, base: VReg) -> Operand {
+        match self.def(base).map(|def| (self.opcode(def), def)) {
+            Some((G_FRAME_INDEX, def)) => self.operand(def, 1),
+            Some((COPY, def)) if self.operand(def, 1).as_phys() == Some(self.function.isa.stack_pointer) => {
+                self.operand(def, 1)
+            }
+            _ => base.into(),
+        }
     }
 
     /// Whether code may compute a label's address from its own.
@@ -284,6 +315,11 @@ impl Selector<'_> {
     #[inline]
     pub fn result(&self) -> VReg {
         self.result.expect("the root has a result")
+    }
+
+    /// A result of a root that has several.
+    pub fn other_result(&self, index: usize) -> VReg {
+        self.reg(self.root, index)
     }
 
     #[inline]

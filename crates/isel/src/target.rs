@@ -2,6 +2,7 @@
 
 use minillc_ir::Align;
 use minillc_ir::isa::{Bank, Class, Mask, PhysReg};
+use minillc_ir::llvm::Convention;
 use minillc_ir::mir::{Inst, Llt, Opcode, VReg};
 
 use crate::{Assignment, Builder, Group, LegalRule, Piece, Selector};
@@ -26,6 +27,14 @@ pub struct CallOpcodes {
 /// What a variadic function's entry leaves for `va_start`: the values with which a `va_list` is filled, in order.
 pub type VariadicArea = smallvec::SmallVec<[VReg; 5]>;
 
+/// A function of the run-time library that takes its floats in integer registers.
+#[derive(Clone, Copy)]
+pub struct Helper {
+    pub name: &'static str,
+    /// How many results of the same type come before the one that is wanted.
+    pub skipped_results: usize,
+}
+
 pub trait Lowering: Sync {
     /// The widest integer that one register holds.
     fn native_bits(&self) -> u32;
@@ -47,6 +56,19 @@ pub trait Lowering: Sync {
     fn select(&self, selector: &mut Selector<'_>, inst: Inst) -> bool;
 
     fn call_opcodes(&self) -> CallOpcodes;
+
+    fn has_convention(&self, convention: Convention) -> bool;
+
+    /// The target's own function in place of the one that libgcc calls `name`.
+    fn helper(&self, _name: &str) -> Option<Helper> {
+        None
+    }
+
+    /// The widest piece of a float or a vector that is passed in one register of their own, or 0 if none is.
+    fn float_piece_bits(&self, state: &Assignment) -> u32;
+
+    /// Whether a structure of equal scalars is placed as an array of them is.
+    fn groups_structures(&self) -> bool;
 
     /// The calling convention: gives each of a group's pieces a place.
     fn assign(&self, state: &mut Assignment, group: &Group, pieces: &mut [Piece]);

@@ -39,6 +39,8 @@ impl Pass for FrameInsertion {
             saved: isa.callee_saved.iter().copied().filter(|&reg| changed.overlaps(isa.units(reg))).collect(),
             locals,
             outgoing: self.target.frame_align().round_up(frame.outgoing),
+            argument_area: fixed.clone().map(|slot| slot.offset.min(0).unsigned_abs()).max().unwrap_or(0),
+            has_calls: frame.has_calls,
             incoming: fixed.map(|slot| slot.offset.unsigned_abs() + slot.size).max().unwrap_or(0),
             has_pointer: frame.needs_pointer(attributes.frame_pointer),
             is_dynamic: frame.is_dynamic(),

@@ -9,12 +9,14 @@
 //! | [`FrameInsertion`] | Lays out the frame, and writes the prologue and the epilogues. |
 //! | [`PseudoExpansion`] | Replaces copies and pseudo-instructions with real ones. |
 //! | [`BlockPlacement`] | Orders the blocks, and duplicates short tails. |
+//! | [`AccessMerging`] | Pairs loads and stores, and merges the steps of pointers into them. |
 //! | [`BranchRelaxation`] | Brings every branch within its range. |
 
 mod branches;
 mod copy_propagation;
 mod frame;
 mod hoist;
+mod merge_accesses;
 mod placement;
 mod pseudos;
 mod relax;
@@ -22,9 +24,11 @@ mod shrink_wrap;
 mod sink;
 mod target;
 
+pub use branches::straighten;
 pub use copy_propagation::CopyPropagation;
 pub use frame::FrameInsertion;
 pub use hoist::Hoisting;
+pub use merge_accesses::{Access, AccessMerging, Addressing, Step};
 pub use placement::{BlockPlacement, TailDuplication};
 pub use pseudos::PseudoExpansion;
 pub use relax::{BranchRelaxation, CodeLayout};

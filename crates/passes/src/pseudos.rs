@@ -1,6 +1,6 @@
 //! `postrapseudos`: replaces copies and pseudo-instructions with instructions that exist.
 
-use minillc_ir::isa::{CopyForm, Isa, OperandKind, Traits};
+use minillc_ir::isa::{CopyForm, Isa, OperandKind};
 use minillc_ir::mir::generic::COPY;
 use minillc_ir::mir::print::Printer;
 use minillc_ir::mir::{Function, Inst, Opcode, Operand, Properties, generic};
@@ -56,7 +56,7 @@ impl Pass for PseudoExpansion {
             while let Some(inst) = walk.next(function) {
                 let expanded = if function[inst].opcode == COPY {
                     self.expand_copy(function, inst)
-                } else if function.is(inst, Traits::PSEUDO) {
+                } else if function.row(inst).is_early_pseudo() {
                     function.loc = function[inst].loc;
                     self.target.expand(function, inst).map(|()| function.remove(inst))
                 } else {

@@ -15,6 +15,9 @@ pub struct FrameShape {
     pub outgoing: u64,
     /// How far into the caller's frame the function looks.
     pub incoming: u64,
+    /// The bytes at the top of the frame that hold arguments which came in registers, next to those on the stack.
+    pub argument_area: u64,
+    pub has_calls: bool,
     pub has_pointer: bool,
     pub is_dynamic: bool,
     pub flags: FunctionFlags,

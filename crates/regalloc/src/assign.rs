@@ -8,6 +8,7 @@ use minillc_ir::pass::Stats;
 use minillc_ir::{Id, List, Result, fail};
 
 use crate::model::{Home, Model, SIZE_COST, Segment};
+use crate::moves::Scratch;
 use crate::occupancy::{Occupancy, words};
 use crate::spill::Spills;
 
@@ -96,8 +97,12 @@ impl Assigner {
         self.saved = UnitSet::EMPTY;
         self.spills.clear();
         self.tenants.clear();
-        if reserves_pointer {
-            model.fixed.push((self.isa.frame_pointer, Segment { start: 0, end: positions as u32 }));
+        let closed =
+            (self.isa.lacks)(function.features).map(PhysReg).chain(reserves_pointer.then_some(self.isa.frame_pointer));
+        model.fixed.extend(closed.map(|reg| (reg, Segment { start: 0, end: positions as u32 })));
+        // A call has the return address saved in any case.
+        if !model.calls.is_empty() {
+            self.saved.insert_those_in(self.isa.units(self.isa.return_address), &self.allocatable);
         }
         for &(reg, segment) in &model.fixed {
             self.occupancy.take(self.isa.cells(reg), &[segment]);
@@ -147,11 +152,13 @@ impl Assigner {
         units
     }
 
-    /// A register of `class` that is free over `segments`, for a moment's use.
-    pub fn scratch(&self, class: Class, segments: &[Segment]) -> Option<PhysReg> {
-        let order = &self.orders[class.0 as usize];
-        self.first_free(&order.caller_saved, segments, |_| true)
-            .or_else(|| self.first_free(&order.callee_saved, segments, |_| true))
+    /// Offers the registers that are free over `segments`, for a moment's use.
+    pub fn scratch(&self, segments: &[Segment]) -> impl Scratch {
+        |class: Class, accept: &dyn Fn(PhysReg) -> bool| {
+            let order = &self.orders[class.0 as usize];
+            let mut all = order.caller_saved.iter().chain(&order.callee_saved);
+            all.find(|it| self.occupancy.is_free(it.cells(), segments) && accept(it.reg)).map(|it| it.reg)
+        }
     }
 
     #[inline]

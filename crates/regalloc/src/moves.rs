@@ -68,7 +68,10 @@ pub fn emit(function: &mut Function, at: At, to: Location, from: Location) {
         }
         (Location::Slot(slot, class), Location::Reg(from, flags)) => access(function, from, flags, slot, class),
         (Location::Reg(to, flags), Location::Remat(original)) => {
-            let view = function[function.operands(original)[0].vreg()].class.and_then(|class| isa.view(to, class));
+            // The original may have its register already.
+            let result = function.operands(original)[0];
+            let class = result.as_phys().map_or_else(|| function[result.vreg()].class, |reg| isa.class_of(reg));
+            let view = class.and_then(|class| isa.view(to, class));
             function.insert_clone(at, original, |operands| {
                 operands[0] = Operand::reg(view.unwrap_or(to), flags | RegFlags::DEF)
             });
@@ -77,12 +80,19 @@ pub fn emit(function: &mut Function, at: At, to: Location, from: Location) {
     }
 }
 
+/// Offers a register of a class that passes a test, that no move touches and that nothing needs.
+pub trait Scratch: Fn(Class, &dyn Fn(PhysReg) -> bool) -> Option<PhysReg> {}
+
+impl<F: Fn(Class, &dyn Fn(PhysReg) -> bool) -> Option<PhysReg>> Scratch for F {}
+
 #[derive(Default)]
 pub struct ParallelMove {
     /// Each a destination and a source. No two have the same destination.
     pub pending: Vec<(Location, Location)>,
     /// For each key, how many pending moves read it.
     readers: Vec<u32>,
+    /// The registers that pending moves write.
+    awaited: UnitSet,
 }
 
 impl ParallelMove {
@@ -93,10 +103,15 @@ impl ParallelMove {
         }
     }
 
-    /// Emits the pending moves. `scratch` offers a register of a class that none of them touches and nothing needs.
-    pub fn emit(&mut self, function: &mut Function, at: At, scratch: impl Fn(Class) -> Option<PhysReg>) {
+    /// Emits the pending moves.
+    pub fn emit(&mut self, function: &mut Function, at: At, scratch: impl Scratch) {
         let (isa, mut pending) = (function.isa, std::mem::take(&mut self.pending));
-        pending.iter().for_each(|&(_, from)| self.count_reader(isa, from, 1));
+        for &(to, from) in &pending {
+            self.count_reader(isa, from, 1);
+            if let Location::Reg(reg, _) = to {
+                self.awaited.insert(isa.units(reg));
+            }
+        }
         while !pending.is_empty() {
             let before = pending.len();
             pending.retain(|&(to, from)| {
@@ -105,23 +120,25 @@ impl ParallelMove {
                 if !blocked {
                     self.count_reader(isa, from, -1);
                     self.emit_any(function, at, to, from, &scratch);
+                    if let Location::Reg(reg, _) = to {
+                        self.awaited.remove(isa.units(reg));
+                    }
                 }
                 blocked
             });
             if pending.len() == before {
                 // Only cycles are left. Setting one source aside opens its cycle.
-                let from = pending
-                    .iter()
-                    .map(|step| step.1)
-                    .find(|from| !matches!(from, Location::Remat(_)))
-                    .expect("a cycle");
+                let blocked = pending[0];
+                let blocks = |step: &&(Location, Location)| {
+                    **step != blocked && step.1.keys(isa).any(|key| blocked.0.keys(isa).contains(&key))
+                };
+                let from = pending.iter().find(blocks).expect("a cycle").1;
                 let class = match from {
                     Location::Reg(reg, _) => isa.class_of(reg).expect("an allocatable register"),
                     Location::Slot(_, class) => class,
                     Location::Remat(_) => unreachable!(),
                 };
-                let aside = self
-                    .unread(isa, scratch(class))
+                let aside = scratch(class, &|reg| self.is_unread(isa, reg))
                     .map_or_else(|| Location::Slot(Location::new_slot(function, class), class), Location::chosen);
                 self.emit_any(function, at, aside, from, &scratch);
                 for step in pending.iter_mut().filter(|step| step.1.is_same(from)) {
@@ -141,31 +158,27 @@ impl ParallelMove {
         self.readers[keys].iter_mut().for_each(|readers| *readers = readers.wrapping_add_signed(change));
     }
 
-    /// The scratch register, unless it holds a value that was set aside.
-    fn unread(&self, isa: &Isa, scratch: Option<PhysReg>) -> Option<PhysReg> {
-        scratch.filter(|&reg| isa.cells(reg).all(|cell| self.readers.get(cell).is_none_or(|&readers| readers == 0)))
+    fn is_unread(&self, isa: &Isa, reg: PhysReg) -> bool {
+        isa.cells(reg).all(|cell| self.readers.get(cell).is_none_or(|&readers| readers == 0))
     }
 
-    fn emit_any(
-        &self,
-        function: &mut Function,
-        at: At,
-        to: Location,
-        from: Location,
-        scratch: &impl Fn(Class) -> Option<PhysReg>,
-    ) {
+    fn emit_any(&self, function: &mut Function, at: At, to: Location, from: Location, scratch: &impl Scratch) {
         let class = match (to, from) {
             (Location::Slot(..), Location::Remat(inst)) if function[inst].opcode == IMPLICIT_DEF => return,
             (Location::Slot(_, class), Location::Slot(..) | Location::Remat(_)) => class,
             _ => return emit(function, at, to, from),
         };
-        let free = self.unread(function.isa, scratch(class));
-        let reg = Location::chosen(free.unwrap_or(function.isa.class(class).order[0]));
+        let isa = function.isa;
+        let is_awaited = |reg: &PhysReg| self.awaited.contains(isa.units(*reg)) && self.is_unread(isa, *reg);
+        let free = scratch(class, &|reg| self.is_unread(isa, reg))
+            .or_else(|| isa.class(class).order.iter().copied().find(is_awaited));
+        let victim = isa.class(class).order[0];
+        let reg = Location::chosen(free.unwrap_or(victim));
         // With no register free, one is borrowed. What it holds may be as wide as its cells allow.
         let borrowed = free.is_none().then(|| {
-            let (isa, first) = (function.isa, function.isa.class(class).order[0]);
-            let widest =
-                isa.starting_at[isa.units(first).first as usize].iter().find(|&&it| isa.cells(it) == isa.cells(first));
+            let widest = isa.starting_at[isa.units(victim).first as usize]
+                .iter()
+                .find(|&&it| isa.cells(it) == isa.cells(victim));
             let class = widest.and_then(|&widest| isa.class_of(widest)).unwrap_or(class);
             Location::Slot(Location::new_slot(function, class), class)
         });

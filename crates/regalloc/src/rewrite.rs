@@ -82,7 +82,7 @@ impl Rewriter {
             count += self.parallel.pending.len();
             function.loc = function[group.anchor].loc;
             let during = [Segment { start: group.position, end: group.position + 2 }];
-            self.parallel.emit(function, At::Before(group.anchor), |class| assigner.scratch(class, &during));
+            self.parallel.emit(function, At::Before(group.anchor), assigner.scratch(&during));
             function.remove(group.anchor);
         }
         count += self.edges(model, function, flow, assigner);
@@ -148,7 +148,7 @@ impl Rewriter {
                     let start = model.blocks[succ].start;
                     let ends = [Segment { start: end - 1, end }, Segment { start, end: start + 1 }];
                     let at = self.place_on_edge(function, flow, assigner, (pred, succ), end);
-                    self.parallel.emit(function, at, |class| assigner.scratch(class, &ends));
+                    self.parallel.emit(function, at, assigner.scratch(&ends));
                     let block = function.block_at(at);
                     if block != pred {
                         let last = if let At::Before(next) = at { function.prev(next) } else { function.last(block) };

@@ -7,7 +7,10 @@
 #![expect(non_upper_case_globals, reason = "opcodes and classes are spelled as LLVM spells them")]
 
 mod aarch64;
+mod arm;
+mod numbers;
 
+use minillc_ir::Align;
 use minillc_ir::isa::{Features, Fixup, Isa, PhysReg};
 use minillc_ir::llvm::{DataLayout, Module};
 use minillc_ir::mir::{Function, Inst, Modifier};
@@ -16,7 +19,7 @@ use minillc_isel::Lowering;
 use minillc_passes::FrameLowering;
 
 /// Every target.
-pub const TARGETS: [&dyn Target; 1] = [&aarch64::AArch64];
+pub const TARGETS: [&dyn Target; 2] = [&aarch64::AArch64, &arm::Arm];
 
 pub trait Target: Lowering + FrameLowering {
     fn name(&self) -> &'static str;
@@ -62,12 +65,22 @@ impl Processor<'_> {
 pub struct TargetPass {
     pub name: &'static str,
     pub summary: &'static str,
+    /// It only improves the code, so -O0 does without it.
+    pub optional: bool,
     pub new: fn() -> Box<dyn Pass>,
 }
 
 /// What assembly and ELF objects need to know of a target.
 pub struct ObjectFormat {
     pub elf_machine: u16,
+    pub elf_flags: u32,
+    /// A relocation's addend is in the place that it changes.
+    pub addends_in_place: bool,
+    /// Thumb code: a function's address is odd.
+    pub odd_functions: bool,
+    /// Jump tables follow their branches, and are not data.
+    pub tables_in_code: bool,
+    pub unwind: UnwindFormat,
     /// The relocation for an instruction's address operand.
     pub relocation: fn(Fixup, Modifier) -> Option<u32>,
     /// The relocation for an address of so many bytes in data; relative to its own place, or not.
@@ -77,10 +90,28 @@ pub struct ObjectFormat {
     pub immediate_prefix: &'static str,
     /// An instruction that does nothing, to pad with. Its length is the alignment of all code.
     pub nop: &'static [u8],
-    /// The local symbol that marks the start of code in a section.
+    /// The local symbol that marks the start of code in a section. `$d` then marks that of data among it.
     pub code_marker: Option<&'static str>,
-    /// The type and the value of a GNU property that tells the linker what all of a module's code supports.
-    pub property: fn(&Module<'_>) -> Option<(u32, u32)>,
+    /// What tells the linker about all of a module's code, given the features that its functions may use.
+    pub description: fn(&Module<'_>, Features) -> Option<Description>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnwindFormat {
+    /// `.eh_frame`
+    Dwarf,
+    /// `.ARM.exidx`
+    Arm,
+}
+
+/// A section, and the directives that start an assembly file to the same effect.
+pub struct Description {
+    pub section: &'static str,
+    pub elf_type: u32,
+    pub is_loaded: bool,
+    pub align: Align,
+    pub bytes: Vec<u8>,
+    pub directives: String,
 }
 
 /// One change to a frame.

@@ -1,14 +1,15 @@
 //! Assembly text, in the syntax that both GNU `as` and `llvm-mc` accept.
 
 use gimli::write::CallFrameInstruction;
-use minillc_ir::isa::AsmOperands;
+use minillc_ir::isa::{AsmOperands, Features};
 use minillc_ir::llvm::{Chunk, Definition, Linkage, Module, Symbol, Visibility};
-use minillc_ir::mir::{Function, Inst, Label, Operand};
-use minillc_ir::text::Show;
+use minillc_ir::mir::{Condition, Function, Inst, Label, Operand};
+use minillc_ir::text::{Hex, Show};
 use minillc_ir::{Align, Block, Id, Result, put, refuse};
 
+use super::ehabi::Entry;
 use super::sections::{self, Contents, Section, is_for_compiler, linker_name};
-use super::{Sink, cannot_emit, needs_unwind_table};
+use super::{Sink, cannot_emit, has_eh_frame};
 use crate::manager::Plan;
 
 /// Bytes in double quotes, with escapes.
@@ -81,7 +82,7 @@ impl Show for Section<'_> {
             Contents::Constructors => ("aw", "init_array"),
             Contents::Destructors => ("aw", "fini_array"),
             Contents::Note => ("a", "note"),
-            Contents::Marker => ("", "progbits"),
+            Contents::Marker | Contents::Other { .. } | Contents::UnwindIndex => ("", "progbits"),
         };
         put!(out, "\t.section\t", Word(&self.name), ",\"", flags, self.group.map(|_| "G"), "\",%", kind);
         put!(out, self.group.map(|group| (",", (Word(group), ",comdat"))), "\n");
@@ -119,6 +120,8 @@ pub struct FunctionText<'a> {
     out: &'a mut Vec<u8>,
     /// An operand had no spelling.
     failed: bool,
+    /// That of the instruction being written.
+    condition: Option<Condition>,
 }
 
 impl FunctionText<'_> {
@@ -147,6 +150,7 @@ impl AsmOperands for FunctionText<'_> {
                         self.failed |= !name.is_writable();
                         put!(self.out, name);
                     }
+                    Label::Local(label) => self.local(".Ltmp", label.index()).show(self.out),
                     Label::JumpTable(table) => self.local(".LJTI", table.index()).show(self.out),
                     Label::Pool(entry) if self.function.pool[entry].is_empty() => self.failed = true,
                     Label::Pool(entry) => self.local(".LCPI", entry.index()).show(self.out),
@@ -155,6 +159,14 @@ impl AsmOperands for FunctionText<'_> {
             }
             _ => self.failed = true,
         }
+    }
+
+    fn condition(&self) -> Option<u8> {
+        self.condition.map(Condition::code)
+    }
+
+    fn features(&self) -> Features {
+        self.function.features
     }
 
     fn number(&self, operand: &Operand) -> u16 {
@@ -172,9 +184,28 @@ impl Sink for FunctionText<'_> {
 
     #[inline]
     fn inst(&mut self, inst: Inst) -> Result<()> {
+        let (function, row) = (self.function, self.function.row(inst));
+        function.defined_label(inst).map(|label| (self.local(".Ltmp", label.index()), ":\n")).show(self.out);
         self.out.push(b'\t');
-        (self.function.row(inst).print)(self.function.operands(inst), self);
+        self.condition = function[inst].condition;
+        (row.print)(function.operands(inst), self);
         self.out.push(b'\n');
+        if row.table_entry > 0 {
+            let start = self.local(".LJTI", function[inst].block().index());
+            put!(self.out, start, ":\n");
+            for target in function.table_targets(inst) {
+                let target = self.local(".LBB", target.index());
+                put!(
+                    self.out,
+                    if row.table_entry == 1 { "\t.byte\t(" } else { "\t.short\t(" },
+                    target,
+                    "-",
+                    start,
+                    ")/2\n"
+                );
+            }
+            align(self.out, Align::of(2));
+        }
         if self.failed { cannot_emit(self.plan, self.function, inst) } else { Ok(()) }
     }
 
@@ -197,15 +228,26 @@ pub(super) fn function<'a>(
     out: &'a mut Vec<u8>,
     walk: impl FnOnce(&mut FunctionText<'a>) -> Result<()>,
 ) -> Result<()> {
-    let (module, symbol, unwinds) = (plan.module, function.symbol, needs_unwind_table(plan, function.symbol));
+    let (module, symbol, unwinds) = (plan.module, function.symbol, has_eh_frame(plan, function.symbol));
+    let (format, arm_unwind) = (plan.target.object_format(), Entry::of(plan, function));
     out.reserve(32 * function.inst_count() + 256);
     put!(out, Section::of_code(plan, symbol));
     declare(out, module, symbol);
     align(out, super::code::alignment(plan, function));
-    put!(out, Name(module, symbol), ":\n", unwinds.then_some("\t.cfi_startproc\n"));
+    put!(out, format.odd_functions.then_some("\t.thumb_func\n"), Name(module, symbol), ":\n");
+    put!(out, arm_unwind.as_ref().map(|_| "\t.fnstart\n"), unwinds.then_some("\t.cfi_startproc\n"));
     super::code::lost_labels(plan, function).for_each(|label| put!(out, Name(module, label), ":\n"));
-    let mut text = FunctionText { plan, function, number, out, failed: false };
+    let mut text = FunctionText { plan, function, number, out, failed: false, condition: None };
     walk(&mut text)?;
+    match arm_unwind {
+        Some(Entry::CannotUnwind) => put!(text.out, "\t.cantunwind\n\t.fnend\n"),
+        Some(Entry::Instructions(bytes)) => {
+            put!(text.out, (!bytes.is_empty()).then_some("\t.unwind_raw\t0"));
+            bytes.iter().for_each(|&byte| put!(text.out, ", ", Hex(byte.into())));
+            put!(text.out, "\n\t.fnend\n");
+        }
+        None => {}
+    }
     put!(
         text.out,
         unwinds.then_some("\t.cfi_endproc\n"),
@@ -216,7 +258,7 @@ pub(super) fn function<'a>(
         "\n"
     );
 
-    if !function.pool.is_empty() || !function.jump_tables.is_empty() {
+    if !function.pool.is_empty() || !(function.jump_tables.is_empty() || format.tables_in_code) {
         put!(text.out, Section::of_tables(plan, symbol));
     }
     for (entry, bytes) in function.pool.entries() {
@@ -224,7 +266,7 @@ pub(super) fn function<'a>(
         align(text.out, Align::of(bytes.len() as u64));
         put!(text.out, label, ":\n\t.ascii\t", Quoted(bytes), "\n");
     }
-    for (table, targets) in function.jump_tables.entries() {
+    for (table, targets) in function.jump_tables.entries().filter(|_| !format.tables_in_code) {
         let label = text.local(".LJTI", table.index());
         put!(text.out, "\t.p2align\t2\n", label, ":\n");
         targets.iter().for_each(|target| {
@@ -251,7 +293,8 @@ pub(super) fn module(plan: &Plan<'_>, functions: &[Vec<u8>]) -> Result<Vec<u8>> 
         functions.iter().map(Vec::len).sum::<usize>() + 4 * module.bytes.len() + 128 * module.symbols.len(),
     );
     let out = &mut text;
-    put!(out, module.source_name.as_ref().map(|name| ("\t.file\t", (Quoted(name), "\n"))), "\t.text\n");
+    put!(out, module.source_name.as_ref().map(|name| ("\t.file\t", (Quoted(name), "\n"))));
+    put!(out, super::description(plan).map(|description| description.directives), "\t.text\n");
     module.assembly.iter().for_each(|(_, line)| put!(out, line[..], "\n"));
     functions.iter().for_each(|function| out.extend_from_slice(function));
 
@@ -304,10 +347,6 @@ pub(super) fn module(plan: &Plan<'_>, functions: &[Vec<u8>]) -> Result<Vec<u8>> 
             }
             _ => {}
         }
-    }
-    if let Some(words) = sections::property_note(plan) {
-        put!(out, Section::plain(".note.gnu.property", Contents::Note), "\t.p2align\t3\n");
-        words.iter().for_each(|word| put!(out, "\t.4byte\t", word, "\n"));
     }
     put!(out, Section::plain(".note.GNU-stack", Contents::Marker));
     Ok(text)

@@ -1,12 +1,14 @@
 //! A function as machine code, with its tables and what the linker has to fill in.
 
 use gimli::write::CallFrameInstruction;
+use minillc_ir::isa::{Fields, OperandKind, Traits};
 use minillc_ir::llvm::Symbol;
 use minillc_ir::mir::{Function, Inst, Label, Operand};
 use minillc_ir::{Align, Block, Id, Result};
 use minillc_passes::CodeLayout;
 
-use super::{Sink, cannot_emit, needs_unwind_table};
+use super::ehabi::Entry;
+use super::{Sink, cannot_emit, has_eh_frame};
 use crate::manager::Plan;
 
 #[derive(Clone, Copy)]
@@ -39,7 +41,10 @@ pub struct Code {
     pub tables_align: Align,
     /// For each entry of a jump table: where it is, and the offset in the code whose distance from it is wanted.
     pub entries: Vec<(u32, u32)>,
+    /// Where code turns to data, and where back to code, by turns.
+    pub turns: Vec<u32>,
     pub unwind: Option<Vec<(u32, CallFrameInstruction)>>,
+    pub arm_unwind: Option<Entry>,
 }
 
 pub(super) fn alignment(plan: &Plan<'_>, function: &Function) -> Align {
@@ -66,23 +71,72 @@ pub struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
-    fn refer(&mut self, inst: Inst, operand: Operand) -> Option<()> {
+    #[inline]
+    fn encode(&mut self, inst: Inst) -> Option<()> {
+        let (function, here) = (self.function, self.code.bytes.len() as i64);
+        let (row, operands) = (function.row(inst), function.operands(inst));
+        let mut fields = Fields { operands, values: [0; 8], offset: here, features: function.features };
+        for ((value, operand), kind) in fields.values.iter_mut().zip(operands).zip(row.operands) {
+            *value = match (*operand, *kind) {
+                (Operand::Reg(operand), _) => function.isa.reg(operand.reg.phys()?).encoding.into(),
+                (Operand::Imm(value), _) => value,
+                (_, OperandKind::Target { min, max }) if let Some(place) = self.layout.place_of(operand) => {
+                    Some(i64::from(place) - here).filter(|distance| (min.into()..=max.into()).contains(distance))?
+                }
+                (Operand::Address { label: Label::Local(_) | Label::JumpTable(_), .. }, OperandKind::Any) => 0,
+                _ if row.table_entry > 0 => 0,
+                _ => self.refer(inst, *operand)?,
+            };
+        }
+        self.mark(row.is(Traits::DATA));
+        self.code.bytes.extend_from_slice(&(row.encode)(&fields).to_le_bytes());
+        self.code.bytes.truncate(here as usize + usize::from(row.size));
+        if row.table_entry > 0 { self.table(inst) } else { Some(()) }
+    }
+
+    /// Notes where code turns to data, or back.
+    #[inline]
+    fn mark(&mut self, is_data: bool) {
+        if is_data != (self.code.turns.len() % 2 == 1) {
+            self.code.turns.push(self.code.bytes.len() as u32);
+        }
+    }
+
+    fn table(&mut self, branch: Inst) -> Option<()> {
+        let (start, bytes) = (self.code.bytes.len() as u32, self.function.row(branch).table_entry);
+        self.mark(true);
+        for &target in self.function.table_targets(branch) {
+            let entry =
+                Some(self.layout.starts[target].checked_sub(start)? / 2).filter(|entry| entry >> (8 * bytes) == 0)?;
+            self.code.bytes.extend_from_slice(&entry.to_le_bytes()[..bytes.into()]);
+        }
+        self.code.bytes.resize(self.code.bytes.len().next_multiple_of(2), 0);
+        Some(())
+    }
+
+    /// Leaves an address to the linker. Returns what the instruction is to hold of it.
+    fn refer(&mut self, inst: Inst, operand: Operand) -> Option<i64> {
+        let format = self.plan.target.object_format();
         let Operand::Address { modifier, offset, label } = operand else { return None };
-        let kind = (self.plan.target.object_format().relocation)(self.function.row(inst).fixup?, modifier)?;
+        let kind = (format.relocation)(self.function.row(inst).fixup?, modifier)?;
         let (referent, start) = match label {
             Label::Symbol(symbol) => (Referent::Symbol(symbol), 0),
             Label::External(name) => (Referent::External(name.index() as u32), 0),
             Label::Pool(entry) if self.function.pool[entry].is_empty() => return None,
             Label::Pool(entry) => (Referent::Tables, self.table_starts[entry.index()]),
-            Label::JumpTable(table) => (Referent::Tables, self.table_starts[self.function.pool.len() + table.index()]),
+            Label::JumpTable(table) => {
+                (Referent::Tables, *self.table_starts.get(self.function.pool.len() + table.index())?)
+            }
+            Label::Local(_) => return None,
         };
+        let held = if format.addends_in_place { offset } else { 0 };
         self.code.references.push(Reference {
             offset: self.code.bytes.len() as u32,
             kind,
             referent,
-            addend: offset.checked_add(start as i32)?,
+            addend: (offset - held).checked_add(start as i32)?,
         });
-        Some(())
+        Some(held.into())
     }
 }
 
@@ -97,23 +151,7 @@ impl Sink for Encoder<'_> {
 
     #[inline]
     fn inst(&mut self, inst: Inst) -> Result<()> {
-        let (function, here, mut unresolved) = (self.function, self.code.bytes.len() as i64, None);
-        let (row, operands) = (function.row(inst), function.operands(inst));
-        let bits = row.encode(|index| match operands[index] {
-            Operand::Reg(_) if let Some(reg) = operands[index].as_phys() => function.isa.reg(reg).encoding.into(),
-            Operand::Imm(value) => value,
-            Operand::Block(block) => i64::from(self.layout.starts[block]) - here,
-            other => {
-                unresolved = Some(other);
-                0
-            }
-        });
-        if unresolved.is_some_and(|operand| self.refer(inst, operand).is_none()) {
-            return cannot_emit(self.plan, function, inst);
-        }
-        self.code.bytes.extend_from_slice(&bits.to_le_bytes());
-        self.code.bytes.truncate(here as usize + usize::from(row.encoding.size));
-        Ok(())
+        self.encode(inst).map_or_else(|| cannot_emit(self.plan, self.function, inst), Ok)
     }
 
     fn unwind(&mut self, change: CallFrameInstruction) {
@@ -132,14 +170,16 @@ pub(super) fn function<'a>(
     let mut code = Code {
         symbol: function.symbol,
         align: alignment(plan, function),
-        bytes: Vec::with_capacity(layout.size as usize + 8),
+        bytes: Vec::with_capacity(layout.size as usize + 16),
         references: Vec::with_capacity(function.inst_count() / 8),
         externals: function.texts.to_vec(),
         labels: lost_labels(plan, function).map(|label| (label, 0)).collect(),
         tables: Vec::new(),
         tables_align: Align::BYTE,
         entries: Vec::new(),
-        unwind: needs_unwind_table(plan, function.symbol).then(Vec::new),
+        turns: Vec::new(),
+        unwind: has_eh_frame(plan, function.symbol).then(Vec::new),
+        arm_unwind: Entry::of(plan, function),
     };
     let mut table_starts = Vec::new();
     let mut reserve = |code: &mut Code, bytes: usize, align: Align| {
@@ -153,7 +193,7 @@ pub(super) fn function<'a>(
         let start = reserve(&mut code, bytes.len(), Align::of(bytes.len() as u64));
         code.tables[start..].copy_from_slice(bytes);
     }
-    for targets in function.jump_tables.iter() {
+    for targets in function.jump_tables.iter().filter(|_| !plan.target.object_format().tables_in_code) {
         // An entry is the target's distance from the table, which is its distance from the entry plus the entry's own.
         let start = reserve(&mut code, 4 * targets.len(), Align::of(4)) as u32;
         code.entries.extend(

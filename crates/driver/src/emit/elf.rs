@@ -1,6 +1,6 @@
 //! The ELF container: the symbol table, the relocation sections and the headers.
 
-use minillc_ir::llvm::{Definition, Linkage, Symbol, Visibility};
+use minillc_ir::llvm::{Definition, Linkage, Symbol, SymbolData, Visibility};
 use minillc_ir::{HashMap, Id, IdVec};
 use object::elf;
 use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, SymbolIndex, Writer};
@@ -50,7 +50,10 @@ impl<'a> Symbols<'a> {
     }
 
     fn new(object: &'a Object<'a>, indices: &IdVec<SectionId, SectionIndex>, groups: &[Group<'a>]) -> Self {
-        let module = object.plan.module;
+        let (module, format) = (object.plan.module, object.plan.target.object_format());
+        // Only a symbol can tell the linker that an address is that of Thumb code.
+        let is_listed =
+            |data: &SymbolData<'_>| data.linkage != Linkage::Private || (data.is_function && format.odd_functions);
         let mut table = Self {
             entries: Vec::with_capacity(module.symbols.len()),
             locals: 0,
@@ -68,11 +71,15 @@ impl<'a> Symbols<'a> {
         for (id, data) in
             object.sections.entries().filter(|(_, data)| data.size > 0 && data.section.contents == Contents::Code)
         {
-            let name =
-                object.plan.target.object_format().code_marker.map(str::as_bytes).filter(|_| !data.bytes.is_empty());
-            name.into_iter().for_each(|name| {
-                _ = table.add(Some(name), (elf::STB_LOCAL, elf::STT_NOTYPE), Some(indices[id]), blank())
-            });
+            let Some(code) = format.code_marker.filter(|_| !data.bytes.is_empty()) else { continue };
+            for (&st_value, name) in std::iter::once(&0).chain(&data.turns).zip([code, "$d"].into_iter().cycle()) {
+                table.add(
+                    Some(name.as_bytes()),
+                    (elf::STB_LOCAL, elf::STT_NOTYPE),
+                    Some(indices[id]),
+                    Sym { st_value, ..blank() },
+                );
+            }
         }
         // A group is named by the symbol of its name, or else by one made for it.
         let signature = |group: &Group<'_>| {
@@ -96,16 +103,14 @@ impl<'a> Symbols<'a> {
         }
         for local in [true, false] {
             table.locals = table.entries.len() as u32 + 1;
-            for (symbol, data) in module
-                .symbols
-                .entries()
-                .filter(|(_, data)| data.is_local() == local && data.linkage != Linkage::Private)
+            for (symbol, data) in
+                module.symbols.entries().filter(|(_, data)| data.is_local() == local && is_listed(data))
             {
                 if !is_referenced[symbol] && (!data.is_defined() || is_for_compiler(data)) {
                     continue;
                 }
                 let bind = match data.linkage {
-                    Linkage::Internal => elf::STB_LOCAL,
+                    Linkage::Internal | Linkage::Private => elf::STB_LOCAL,
                     Linkage::Weak | Linkage::ExternWeak => elf::STB_WEAK,
                     _ => elf::STB_GLOBAL,
                 };
@@ -121,7 +126,11 @@ impl<'a> Symbols<'a> {
                 });
                 let place = object.places[symbol];
                 let entry = match place {
-                    Some(place) => Sym { st_value: place.offset, st_size: place.size, ..blank() },
+                    Some(place) => Sym {
+                        st_value: place.offset | u64::from(kind == elf::STT_FUNC && format.odd_functions),
+                        st_size: place.size,
+                        ..blank()
+                    },
                     None if data.linkage == Linkage::Common => Sym {
                         st_shndx: elf::SHN_COMMON,
                         st_value: data.align.bytes(),
@@ -175,17 +184,23 @@ fn header_of(contents: Contents) -> (elf::SectionType, elf::SectionFlags) {
         Contents::Constructors => (elf::SHT_INIT_ARRAY, writable),
         Contents::Destructors => (elf::SHT_FINI_ARRAY, writable),
         Contents::Note => (elf::SHT_NOTE, elf::SHF_ALLOC),
+        Contents::UnwindIndex => (elf::SHT_ARM_EXIDX, elf::SHF_ALLOC | elf::SHF_LINK_ORDER),
+        Contents::Other { elf_type, is_loaded } => {
+            (elf::SectionType(elf_type), if is_loaded { elf::SHF_ALLOC } else { elf::SectionFlags::default() })
+        }
         Contents::Marker => (elf::SHT_PROGBITS, elf::SectionFlags::default()),
     }
 }
 
 /// The writer wants everything reserved, and then written in the same order.
 pub fn write(object: &Object<'_>) -> Vec<u8> {
-    const RELA_SIZE: u64 = 24;
-    let relocation_names: Vec<_> =
-        object.sections.iter().map(|data| [b".rela", &*data.section.name].concat()).collect();
+    let (format, word) = (object.plan.target.object_format(), u64::from(object.plan.target.isa().pointer_bits / 8));
+    let (is_rela, mut patches) = (!format.addends_in_place, Vec::new());
+    let (prefix, relocations_type, relocation_size) =
+        if is_rela { (&b".rela"[..], elf::SHT_RELA, 3 * word) } else { (&b".rel"[..], elf::SHT_REL, 2 * word) };
+    let relocation_names: Vec<_> = object.sections.iter().map(|data| [prefix, &*data.section.name].concat()).collect();
     let mut file = Vec::new();
-    let mut writer = Writer::new(object::Endianness::Little, true, &mut file);
+    let mut writer = Writer::new(object::Endianness::Little, word == 8, &mut file);
     writer.reserve_file_header();
 
     // A group's header must come before those of its members.
@@ -231,14 +246,14 @@ pub fn write(object: &Object<'_>) -> Vec<u8> {
     writer.reserve_strtab_section_index();
     writer.reserve_strtab().expect("names have no null byte");
     let relocation_offsets: Vec<_> =
-        object.sections.iter().map(|data| writer.reserve_relocations(data.relocations.len(), true)).collect();
+        object.sections.iter().map(|data| writer.reserve_relocations(data.relocations.len(), is_rela)).collect();
     writer.reserve_shstrtab_section_index();
     writer.reserve_shstrtab().expect("names have no null byte");
     writer.reserve_section_headers();
 
-    let e_machine = elf::Machine(object.plan.target.object_format().elf_machine);
+    let (e_machine, e_flags) = (elf::Machine(format.elf_machine), elf::FileFlags(format.elf_flags));
     writer
-        .write_file_header(&FileHeader { e_type: elf::ET_REL, e_machine, ..FileHeader::default() })
+        .write_file_header(&FileHeader { e_type: elf::ET_REL, e_machine, e_flags, ..FileHeader::default() })
         .expect("a vector can grow");
     for (data, &(_, offset, _)) in object.sections.iter().zip(&reserved) {
         writer.pad_until(offset);
@@ -254,20 +269,14 @@ pub fn write(object: &Object<'_>) -> Vec<u8> {
     }
     writer.write_symtab_shndx();
     writer.write_strtab();
-    for data in object.sections.iter() {
+    for (data, &(_, section_at, _)) in object.sections.iter().zip(&reserved) {
         writer.write_align_relocation();
         for relocation in &data.relocations {
             let ((r_sym, start), r_type) =
                 (symbols.locate(object, relocation.target), elf::RelocationType(relocation.kind));
-            writer.write_relocation(
-                true,
-                &Rel {
-                    r_offset: relocation.offset,
-                    r_sym,
-                    r_type,
-                    r_addend: relocation.addend.wrapping_add_unsigned(start),
-                },
-            );
+            let r_addend = relocation.addend.wrapping_add_unsigned(start);
+            writer.write_relocation(is_rela, &Rel { r_offset: relocation.offset, r_sym, r_type, r_addend });
+            patches.extend((!is_rela && r_addend != 0).then_some((section_at + relocation.offset, r_addend as u32)));
         }
     }
     writer.write_shstrtab();
@@ -294,20 +303,21 @@ pub fn write(object: &Object<'_>) -> Vec<u8> {
             sh_flags: flags | grouped,
             sh_offset,
             sh_size: data.size,
+            sh_link: data.link.map_or(0, |code| indices[code].0),
             sh_addralign,
             ..Default::default()
         });
         if relocation_name.is_some() {
             writer.write_section_header(&SectionHeader {
                 sh_name: writer.section_name_offset(relocation_name),
-                sh_type: elf::SHT_RELA,
+                sh_type: relocations_type,
                 sh_flags: elf::SHF_INFO_LINK | grouped,
                 sh_offset: relocations_at,
-                sh_size: RELA_SIZE * data.relocations.len() as u64,
+                sh_size: relocation_size * data.relocations.len() as u64,
                 sh_link: symtab.0,
                 sh_info: indices[id].0,
-                sh_addralign: 8,
-                sh_entsize: RELA_SIZE,
+                sh_addralign: word,
+                sh_entsize: relocation_size,
                 sh_addr: 0,
             });
         }
@@ -316,5 +326,10 @@ pub fn write(object: &Object<'_>) -> Vec<u8> {
     writer.write_symtab_shndx_section_header();
     writer.write_strtab_section_header();
     writer.write_shstrtab_section_header();
+    // An instruction already holds its whole addend, so these are all words of data.
+    for (at, addend) in patches {
+        let word = file[at as usize..].first_chunk_mut().expect("a relocation lies within its section");
+        *word = u32::from_le_bytes(*word).wrapping_add(addend).to_le_bytes();
+    }
     file
 }

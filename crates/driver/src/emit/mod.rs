@@ -2,17 +2,20 @@
 
 mod assembly;
 mod code;
+mod ehabi;
 mod elf;
 mod object;
 mod sections;
 mod unwind;
 
 use gimli::write::CallFrameInstruction;
-use minillc_ir::isa::Traits;
+use minillc_ir::isa::{Features, Traits};
 use minillc_ir::llvm::{FunctionFlags, Symbol};
 use minillc_ir::mir::print::Printer;
 use minillc_ir::mir::{Function, Inst, InstFlags, generic};
 use minillc_ir::{Block, Result, put, refuse};
+
+use minillc_targets::{Description, UnwindFormat};
 
 use crate::manager::Plan;
 
@@ -67,10 +70,22 @@ fn needs_unwind_table(plan: &Plan<'_>, function: Symbol) -> bool {
     flags.contains(FunctionFlags::UNWIND_TABLE) || !flags.contains(FunctionFlags::NO_UNWIND)
 }
 
+fn has_eh_frame(plan: &Plan<'_>, function: Symbol) -> bool {
+    plan.target.object_format().unwind == UnwindFormat::Dwarf && needs_unwind_table(plan, function)
+}
+
+/// What tells the linker about all of the module's code.
+fn description(plan: &Plan<'_>) -> Option<Description> {
+    (plan.target.object_format().description)(
+        plan.module,
+        plan.features.iter().copied().fold(Features::NONE, Features::with),
+    )
+}
+
 impl unwind::Unwinder {
     /// Gives a sink the blocks and the instructions in order, with the unwind information between them.
     fn walk(&mut self, plan: &Plan<'_>, function: &Function, sink: &mut impl Sink) -> Result<()> {
-        let unwinds = needs_unwind_table(plan, function.symbol) && self.prepare(plan.target, function);
+        let unwinds = has_eh_frame(plan, function.symbol) && self.prepare(plan.target, function);
         for &block in &function.layout {
             sink.block(block);
             if unwinds {
@@ -78,7 +93,7 @@ impl unwind::Unwinder {
             }
             for inst in function.insts(block) {
                 let row = function.row(inst);
-                if row.encoding.size > 0 {
+                if row.size > 0 {
                     sink.inst(inst)?;
                 } else if !row.is(Traits::META) || function[inst].opcode == generic::UNKNOWN {
                     return cannot_emit(plan, function, inst);

@@ -7,7 +7,10 @@ use gimli::write::{CallFrameInstruction, RelocationTarget};
 use minillc_ir::llvm::{Chunk, Definition, Symbol};
 use minillc_ir::{Align, HashMap, Id, IdVec, Loc, Result, fail, id, refuse};
 
+use minillc_targets::Description;
+
 use super::code::{Code, Referent};
+use super::ehabi::Entry;
 use super::sections::{self, Contents, Datum, Section};
 use crate::manager::Plan;
 
@@ -41,6 +44,10 @@ pub struct SectionData<'a> {
     /// Empty for a section of zeros.
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
+    /// Where its code turns to data, and where back to code, by turns.
+    pub turns: Vec<u64>,
+    /// The code that an unwind index is about.
+    pub link: Option<SectionId>,
 }
 
 #[derive(Clone, Copy)]
@@ -88,6 +95,7 @@ pub(super) fn module<'a>(plan: &'a Plan<'a>, functions: Vec<Code>) -> Result<Vec
     let mut frames = Frames::default();
     for mut code in functions {
         let place = object.add_function(&code);
+        code.arm_unwind.iter().for_each(|entry| object.add_arm_unwind(place, entry));
         if let Some(changes) = code.unwind.take() {
             frames.add(plan, place, changes);
         }
@@ -107,12 +115,8 @@ pub(super) fn module<'a>(plan: &'a Plan<'a>, functions: Vec<Code>) -> Result<Vec
     }
     addresses.iter().try_for_each(|address| object.resolve(address))?;
     frames.write(&mut object);
-    if let Some(words) = sections::property_note(plan) {
-        object.append(
-            Section::plain(".note.gnu.property", Contents::Note),
-            Align::of(8),
-            words.map(u32::to_le_bytes).as_flattened(),
-        );
+    if let Some(Description { section, elf_type, is_loaded, align, bytes, .. }) = super::description(plan) {
+        object.append(Section::plain(section, Contents::Other { elf_type, is_loaded }), align, &bytes);
     }
     object.section(Section::plain(".note.GNU-stack", Contents::Marker));
     Ok(super::elf::write(&object))
@@ -127,6 +131,8 @@ impl<'a> Object<'a> {
                 size: 0,
                 bytes: Vec::new(),
                 relocations: Vec::new(),
+                turns: Vec::new(),
+                link: None,
             })
         })
     }
@@ -148,6 +154,9 @@ impl<'a> Object<'a> {
     fn add_function(&mut self, code: &Code) -> Place {
         let place = self.append(Section::of_code(self.plan, code.symbol), code.align, &code.bytes);
         self.places[code.symbol] = Some(place);
+        let turns = &mut self.sections[place.section].turns;
+        turns.extend((turns.len() % 2 == 1).then_some(place.offset));
+        turns.extend(code.turns.iter().map(|&offset| place.offset + u64::from(offset)));
         for &(label, offset) in &code.labels {
             self.places[label] = Some(Place { offset: place.offset + u64::from(offset), size: 0, ..place });
         }
@@ -172,6 +181,42 @@ impl<'a> Object<'a> {
             self.sections[place.section].relocations.push(Relocation { offset, kind: reference.kind, target, addend });
         }
         place
+    }
+
+    fn add_arm_unwind(&mut self, code: Place, entry: &Entry) {
+        const R_ARM_NONE: u32 = 0;
+        const R_ARM_PREL31: u32 = 42;
+        let text = self.sections[code.section].section.clone();
+        let suffix = if *text.name == *b".text" { b"" } else { &*text.name };
+        let beside = |name: &str, contents| Section {
+            name: [name.as_bytes(), suffix].concat().into(),
+            contents,
+            group: text.group,
+        };
+        let (words, routine) = entry.words();
+        let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let apart =
+            (words.len() > 1).then(|| self.append(beside(".ARM.extab", Contents::ReadOnly), Align::of(4), &bytes));
+        let second = if apart.is_some() { &[0; 4] } else { &bytes[..] };
+        let index = self.append(beside(".ARM.exidx", Contents::UnwindIndex), Align::of(4), &[&[0; 4], second].concat());
+        // The linker has to bring in the routine that reads the entry.
+        let routine = routine.map(|number| self.external(&format!("__aeabi_unwind_cpp_pr{number}")));
+        let data = &mut self.sections[index.section];
+        data.link = Some(code.section);
+        data.relocations.extend(routine.map(|target| Relocation {
+            offset: index.offset,
+            kind: R_ARM_NONE,
+            target,
+            addend: 0,
+        }));
+        for (place, offset) in std::iter::once(code).chain(apart).zip([index.offset, index.offset + 4]) {
+            data.relocations.push(Relocation {
+                offset,
+                kind: R_ARM_PREL31,
+                target: Target::Section(place.section),
+                addend: place.offset as i64,
+            });
+        }
     }
 
     fn relative_word(&self) -> u32 {

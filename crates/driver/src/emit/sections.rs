@@ -20,6 +20,13 @@ pub enum Contents {
     Note,
     /// Not loaded.
     Marker,
+    /// ARM's index of unwind entries.
+    UnwindIndex,
+    /// A section that only an object spells out.
+    Other {
+        elf_type: u32,
+        is_loaded: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -182,13 +189,6 @@ pub fn chunk_length(chunk: Chunk) -> u64 {
         Chunk::Zeros(count) => count,
         Chunk::Address { bytes, .. } => bytes.into(),
     }
-}
-
-/// The words of a `.note.gnu.property` section, if the module has something to say in one.
-pub fn property_note(plan: &Plan<'_>) -> Option<[u32; 8]> {
-    const NT_GNU_PROPERTY_TYPE_0: u32 = 5;
-    let (kind, value) = (plan.target.object_format().property)(plan.module)?;
-    Some([4, 16, NT_GNU_PROPERTY_TYPE_0, u32::from_le_bytes(*b"GNU\0"), kind, 4, value, 0])
 }
 
 /// A symbol's name as the linker knows it. A first byte of 1 only asks that the rest be left as it is.

@@ -13,15 +13,25 @@ use minillc_targets::{Target, UnwindStep};
 
 /// Distances are from the canonical frame address (CFA), the stack pointer at entry.
 #[derive(Clone, Default, PartialEq, Eq)]
-struct State {
+pub(super) struct State {
     /// How far below it the stack pointer is, and the frame pointer if that is set up.
-    depth: i64,
-    pointer: Option<i64>,
-    saved: smallvec::SmallVec<[(PhysReg, i32); 12]>,
+    pub depth: i64,
+    pub pointer: Option<i64>,
+    pub saved: smallvec::SmallVec<[(PhysReg, i32); 12]>,
     signed: bool,
 }
 
 impl State {
+    /// That after a prologue. They are all alike.
+    pub fn of_body(target: &dyn Target, function: &Function) -> Self {
+        let is_setup = |inst: &Inst| function[*inst].flags.contains(InstFlags::FRAME_SETUP);
+        let mut state = Self::default();
+        if let Some(&block) = function.layout.iter().find(|&&block| function.insts(block).any(|inst| is_setup(&inst))) {
+            function.insts(block).filter(is_setup).for_each(|inst| state.apply(target, function, inst));
+        }
+        state
+    }
+
     fn apply(&mut self, target: &dyn Target, function: &Function, inst: Inst) {
         let frame_pointer = function.isa.frame_pointer;
         target.unwind_steps(function, inst, &mut |step| match step {

@@ -78,7 +78,10 @@ pub struct Pipeline {
 
 /// The text of the standard pipeline.
 fn standard(target: &dyn Target, level: OptLevel) -> String {
-    let finishing = target.finishing_passes().iter().map(|pass| (pass.name, OptLevel::O0));
+    let finishing = target
+        .finishing_passes()
+        .iter()
+        .map(|pass| (pass.name, if pass.optional { OptLevel::O1 } else { OptLevel::O0 }));
     let passes = [
         ("irtranslator", OptLevel::O0),
         ("legalizer", OptLevel::O0),
@@ -164,7 +167,8 @@ impl Pipeline {
         let is_whole = !is_mir || given.is_none();
         let before =
             is_whole.then(|| skipped.iter().fold(Properties::empty(), |properties, step| step.info.apply(properties)));
-        let assumes = order::check(&steps, before, pipeline.gives_mir).map_err(Failure::Usage)?;
+        let assumes =
+            order::check(&steps, |name| named(name).is_ok(), before, pipeline.gives_mir).map_err(Failure::Usage)?;
         if is_mir && start == 0 && is_whole {
             return Ok(Self {
                 steps,

@@ -10,10 +10,20 @@ use super::Step;
 use super::passes::describe;
 
 /// The first pass must not come after the second, for the reason given. The relation is transitive.
-const ORDER: [(&str, &str, &str); 3] = [
+const ORDER: [(&str, &str, &str); 9] = [
     ("shrink-wrap", "prologepilog", "the prologue goes where shrink-wrapping has chosen"),
     ("prologepilog", "aarch64-branch-targets", "a landing pad must be the first instruction of a function"),
     ("block-placement", "aarch64-branch-targets", "a duplicated block would repeat its landing pad"),
+    ("machine-cp", "thumb2-it", "it might delete an instruction that an IT block counts"),
+    (
+        "block-placement",
+        "thumb2-reduce-size",
+        "a 16-bit instruction may set flags that only its place shows to be dead",
+    ),
+    ("thumb2-reduce-size", "thumb2-it", "it merges instructions that an IT block would have counted"),
+    ("arm-ldst-opt", "thumb2-reduce-size", "it knows only the 32-bit loads and stores"),
+    ("thumb2-it", "arm-cp-islands", "a literal is placed by its distance"),
+    ("arm-cp-islands", "branch-relaxation", "literals move branches away from their targets"),
 ];
 
 const FINISHED: Properties =
@@ -21,8 +31,14 @@ const FINISHED: Properties =
 
 /// `before` is what holds at the start, if that is known. Unless the output is MIR, the steps must finish the code.
 /// Returns what they assume at the start.
-pub(super) fn check(steps: &[Step], before: Option<Properties>, gives_mir: bool) -> Result<Properties, String> {
-    let graph = DiGraphMap::<&str, &str>::from_edges(ORDER);
+pub(super) fn check(
+    steps: &[Step],
+    exists: impl Fn(&str) -> bool,
+    before: Option<Properties>,
+    gives_mir: bool,
+) -> Result<Properties, String> {
+    let graph =
+        DiGraphMap::<&str, &str>::from_edges(ORDER.into_iter().filter(|order| exists(order.0) && exists(order.1)));
     let constrained: Vec<_> =
         steps.iter().map(|step| step.info.name).filter(|name| graph.contains_node(name)).collect();
     for (index, &later) in constrained.iter().enumerate() {

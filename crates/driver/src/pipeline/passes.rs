@@ -218,9 +218,9 @@ fn shared() -> Vec<PassInfo> {
         ]),
         PassInfo::of(
             "branch-relaxation",
-            "Brings every branch within its range",
+            "Brings every branch within its range, in its shortest form",
             P::FRAME_LAID_OUT | P::NO_PSEUDOS,
-            |_, _| BranchRelaxation::default(),
+            |target, _| BranchRelaxation::new(target.isa()),
         )
         .giving(P::BRANCHES_IN_RANGE)
         .before(P::empty()),
@@ -230,7 +230,7 @@ fn shared() -> Vec<PassInfo> {
 fn of_target(target: &dyn Target) -> impl Iterator<Item = PassInfo> {
     let info =
         |pass: &'static TargetPass| PassInfo::new(pass.name, pass.summary, P::FRAME_LAID_OUT | P::NO_PSEUDOS, pass.new);
-    target.finishing_passes().iter().map(move |pass| PassInfo { optional: false, ..info(pass) })
+    target.finishing_passes().iter().map(move |pass| PassInfo { optional: pass.optional, ..info(pass) })
 }
 
 pub(super) fn all(target: &dyn Target) -> impl Iterator<Item = PassInfo> {

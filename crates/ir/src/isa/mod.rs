@@ -5,12 +5,12 @@ mod row;
 mod units;
 
 pub use registers::{Bank, Class, ClassData, Mask, MaskData, PhysReg, RegData, SubReg, SubRegData};
-pub use row::{AsmOperands, CopyForm, Encoding, Field, Fixup, OperandKind, Row, Traits};
+pub use row::{AsmOperands, CopyForm, Fields, Fixup, OperandKind, Row, Spelled, Traits};
 pub use units::{UnitSet, Units};
 
 use smallvec::SmallVec;
 
-use crate::mir::{Function, Inst, Opcode, Operand};
+use crate::mir::{Function, Inst, Opcode, Operand, generic};
 
 /// What one processor has beyond its target's least. The bits' meanings belong to the target.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,6 +59,10 @@ pub struct Isa {
     pub frame_pointer: PhysReg,
     /// Where a function finds the address to return to.
     pub return_address: PhysReg,
+    /// The register that conditions test.
+    pub flags: PhysReg,
+    /// The registers of the classes that a processor does not have.
+    pub lacks: fn(Features) -> std::ops::Range<u16>,
     pub pointer_bits: u16,
     /// MIR's names for the modifiers of an address operand. Modifier 0 is "none".
     pub modifiers: &'static [&'static str],
@@ -93,7 +97,9 @@ impl Isa {
             return Some("too many operands");
         }
         for (index, (&kind, operand)) in row.operands.iter().zip(operands).enumerate() {
-            if operand.as_reg().is_some_and(|reg| reg.is_def() != (index < row.defs as usize)) {
+            if operand.as_reg().is_some_and(|reg| reg.is_def() != (index < row.defs as usize))
+                && opcode != generic::G_UNMERGE_VALUES
+            {
                 return Some("a definition stands where a use belongs, or the reverse");
             }
             if !self.fits(kind, operand, &class_of) {

@@ -2,8 +2,8 @@
 
 use bitflags::bitflags;
 
-use super::{Class, PhysReg};
-use crate::mir::{Operand, RegFlags, RegOperand};
+use super::{Class, Features, PhysReg};
+use crate::mir::{Opcode, Operand, RegFlags, RegOperand};
 
 bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +35,12 @@ bitflags! {
         /// The first result is written before all inputs are read.
         const EARLY_CLOBBER = 1 << 15;
         const PHI = 1 << 16;
+        /// A pseudo-instruction that one of the target's own last passes expands.
+        const LATE = 1 << 17;
+        /// Its last operand is a local label, which it defines.
+        const LABEL = 1 << 18;
+        /// Data among the code.
+        const DATA = 1 << 19;
     }
 }
 
@@ -47,9 +53,10 @@ pub enum OperandKind {
         min: i64,
         max: i64,
     },
-    /// A block or an address, encoded as a signed distance in bytes that fits `bits` bits.
+    /// A block or an address, at a distance in this range from the start of the instruction.
     Target {
-        bits: u8,
+        min: i32,
+        max: i32,
     },
     /// A generic instruction's register, in any bank.
     Value,
@@ -61,21 +68,24 @@ pub enum OperandKind {
     Any,
 }
 
-/// Bits `from..from + width` of an operand go to bits `to..to + width` of the instruction.
-#[derive(Clone, Copy, Debug)]
-pub struct Field {
-    pub operand: u8,
-    pub from: u8,
-    pub width: u8,
-    pub to: u8,
+/// What an instruction is encoded from.
+#[derive(Default)]
+pub struct Fields<'a> {
+    pub operands: &'a [Operand],
+    /// For each of the row's operands: a register's number, a number, or the distance to a target.
+    pub values: [i64; 8],
+    /// The instruction's distance from the start of its function.
+    pub offset: i64,
+    pub features: Features,
 }
 
+/// An operand that LLVM's MIR spells, and that needs no place among ours.
 #[derive(Clone, Copy, Debug)]
-pub struct Encoding {
-    /// In bytes.
-    pub size: u8,
-    pub fixed: u64,
-    pub fields: &'static [Field],
+pub enum Spelled {
+    /// The instruction's condition, as two operands: its code and the flags.
+    Condition,
+    /// The row is only for instructions with this operand.
+    Fixed(Operand),
 }
 
 /// How an address operand is relocated. Its values belong to the target.
@@ -98,15 +108,20 @@ pub trait AsmOperands {
     fn operand(&mut self, operand: &Operand);
     /// The number by which a register is encoded.
     fn number(&self, operand: &Operand) -> u16;
+    /// The instruction's condition code, if it has one.
+    fn condition(&self) -> Option<u8>;
+    fn features(&self) -> Features;
 }
 
 #[derive(Clone, Copy)]
 pub struct Row {
-    /// The name in MIR.
+    /// The name in MIR. Rows that share one are next to each other, and differ in what is `spelled`.
     pub name: &'static str,
     /// The explicit operands. The first `defs` of them are results.
     pub operands: &'static [OperandKind],
     pub defs: u8,
+    /// MIR's further operands, each with the number of ours that come before it.
+    pub spelled: &'static [(u8, Spelled)],
     /// A result and an input that must be the same register.
     pub tie: Option<(u8, u8)>,
     pub traits: Traits,
@@ -116,7 +131,14 @@ pub struct Row {
     pub copy: Option<CopyForm>,
     /// Conditions on the operands beyond their kinds.
     pub valid: fn(&[Operand]) -> bool,
-    pub encoding: Encoding,
+    /// In bytes. It is 0 for a row that cannot be emitted.
+    pub size: u8,
+    /// The bytes, first lowest.
+    pub encode: fn(&Fields<'_>) -> u128,
+    /// If not 0, its jump table follows it, in entries of so many bytes that count pairs of bytes from its start.
+    pub table_entry: u8,
+    /// A shorter instruction with the same operands, and less reach.
+    pub shorter: Option<Opcode>,
     pub fixup: Option<Fixup>,
     pub print: fn(&[Operand], &mut dyn AsmOperands),
 }
@@ -127,13 +149,17 @@ impl Row {
         name: "",
         operands: &[],
         defs: 0,
+        spelled: &[],
         tie: None,
         traits: Traits::empty(),
         reads: &[],
         writes: &[],
         copy: None,
         valid: |_| true,
-        encoding: Encoding { size: 0, fixed: 0, fields: &[] },
+        size: 0,
+        encode: |_| 0,
+        table_entry: 0,
+        shorter: None,
         fixup: None,
         print: |_, _| {},
     };
@@ -149,11 +175,18 @@ impl Row {
         def.flags.contains(RegFlags::EARLY_CLOBBER) || (index == 0 && self.is(Traits::EARLY_CLOBBER))
     }
 
-    /// The instruction's bits, given the number that each operand stands for.
+    /// Whether `postrapseudos` has to replace it.
     #[inline]
-    pub fn encode(&self, mut value: impl FnMut(usize) -> i64) -> u64 {
-        self.encoding.fields.iter().fold(self.encoding.fixed, |bits, field| {
-            bits | ((value(field.operand as usize) >> field.from) as u64 & ((1 << field.width) - 1)) << field.to
+    pub fn is_early_pseudo(&self) -> bool {
+        self.traits & (Traits::PSEUDO | Traits::LATE) == Traits::PSEUDO
+    }
+
+    /// The index of the operand that is a target, and the distances that it can be at.
+    #[inline]
+    pub fn reach(&self) -> Option<(usize, std::ops::RangeInclusive<i64>)> {
+        self.operands.iter().enumerate().find_map(|(index, kind)| match *kind {
+            OperandKind::Target { min, max } => Some((index, min.into()..=max.into())),
+            _ => None,
         })
     }
 }

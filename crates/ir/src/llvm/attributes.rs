@@ -43,6 +43,28 @@ bitflags! {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Convention {
+    #[default]
+    C,
+    /// ARM's base standard, with floats in the integer registers.
+    SoftFloat,
+    /// A GPU's entry points.
+    Kernel,
+    PixelShader,
+}
+
+impl Convention {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::C => "ccc",
+            Self::SoftFloat => "arm_aapcscc",
+            Self::Kernel => "amdgpu_kernel",
+            Self::PixelShader => "amdgpu_ps",
+        }
+    }
+}
+
 /// Which functions keep a frame pointer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FramePointer {
@@ -84,6 +106,8 @@ impl Attributes<'_> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Passing {
     pub flags: PassingFlags,
+    /// What a pointer is known to be aligned to.
+    pub pointee_align: Align,
     /// The alignment of the copy for `BY_VALUE`; otherwise, if above 1, the alignment on the stack.
     pub align: Align,
     /// The size of the copy for `BY_VALUE`.

@@ -3,7 +3,7 @@
 //! It keeps only what code generation needs. Address arithmetic is already reduced to offsets and scales, and
 //! operations that map straight to a generic machine opcode carry that opcode.
 
-use super::{FunctionFlags, Intrinsic, Module, Passing, Symbol, Type, TypeTable, Types};
+use super::{Convention, FunctionFlags, Intrinsic, Module, Passing, Symbol, Type, TypeTable, Types};
 use crate::graph::Cfg;
 use crate::mir::{MemFlags, Opcode, Predicate};
 use crate::{Align, Block, IdVec, List, Loc, id};
@@ -154,6 +154,7 @@ pub struct Call {
     pub intrinsic: Option<Intrinsic>,
     pub arguments: List<Argument>,
     pub result: Passing,
+    pub convention: Convention,
     pub variadic: bool,
     /// The callee does not look into this function's frame.
     pub may_be_tail: bool,

@@ -11,7 +11,7 @@ mod module;
 mod read;
 mod types;
 
-pub use attributes::{Attributes, FramePointer, FunctionFlags, Passing, PassingFlags};
+pub use attributes::{Attributes, Convention, FramePointer, FunctionFlags, Passing, PassingFlags};
 pub use body::{Argument, Body, Call, Constants, Inst, Op, Successor, Value, ValueData, ValueKind};
 pub use intrinsics::Intrinsic;
 pub use module::{Chunk, Definition, Linkage, Module, Symbol, SymbolData, Visibility};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Attributes, DataLayout, Intrinsic, Name, Passing, Type, TypeTable};
+use super::{Attributes, Convention, DataLayout, Intrinsic, Name, Passing, Type, TypeTable};
 use crate::pass::RelocationModel;
 use crate::{Align, HashMap, IdVec, List, Loc, id};
 
@@ -91,6 +91,7 @@ pub struct SymbolData<'a> {
     pub align: Align,
     pub section: Option<Cow<'a, [u8]>>,
     pub comdat: Option<Cow<'a, [u8]>>,
+    pub convention: Convention,
     pub attributes: Attributes<'a>,
     pub intrinsic: Option<Intrinsic>,
     /// How a function takes its result and then its parameters; empty if there is nothing to say about any.

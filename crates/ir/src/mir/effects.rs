@@ -43,6 +43,13 @@ impl Function {
         }
         row.reads.iter().for_each(|&reg| visit(Access::Read(isa.units(reg))));
         row.writes.iter().for_each(|&reg| visit(Access::Write(isa.written_units(reg))));
+        // What a conditional instruction writes may keep its old value.
+        if self[inst].condition.is_some() {
+            let results = self.operands(inst).iter().filter(|operand| operand.as_reg().is_some_and(|it| it.is_def()));
+            for reg in results.filter_map(Operand::as_phys).chain([isa.flags]) {
+                visit(Access::Read(isa.units(reg)));
+            }
+        }
     }
 
     /// Adds the units that an instruction reads to one set, and those that it may change to another.
@@ -63,7 +70,10 @@ impl Function {
         let src_index = if self[inst].opcode == generic::COPY {
             1
         } else {
-            let (form, operands) = (target_moves.then(|| self.row(inst).copy.as_ref())??, self.operands(inst));
+            let (form, operands) = (
+                (target_moves && self[inst].condition.is_none()).then(|| self.row(inst).copy.as_ref())??,
+                self.operands(inst),
+            );
             let source = &operands[form.src[0] as usize];
             let mut fixed = form.fixed.iter().map(|(index, value)| (*index, value));
             let mut sources = form.src.iter().map(|&index| (index, source));
@@ -90,7 +100,12 @@ impl Function {
         row.defs > 0
             && self.operands(inst)[..row.defs.into()].iter().all(is_unused)
             && self.is_pure(inst)
-            && row.writes.is_empty()
+            && (row.writes.is_empty() && self[inst].opcode != generic::G_UNMERGE_VALUES || self.is_dead_unmerge(inst))
+    }
+
+    fn is_dead_unmerge(&self, inst: Inst) -> bool {
+        let is_unused = |part: &Operand| self.uses(part.vreg()) == 0;
+        self[inst].opcode == generic::G_UNMERGE_VALUES && self.operands(inst).iter().rev().skip(1).all(is_unused)
     }
 
     /// Whether an instruction in SSA form defines one register, to a value that a clone could compute anywhere.
@@ -101,6 +116,7 @@ impl Function {
             None => true,
         };
         self.is(inst, Traits::REMAT)
+            && self.row(inst).writes.is_empty()
             && matches!(self.operands(inst), [def, rest @ ..] if def.as_vreg().is_some() && rest.iter().all(is_fixed))
     }
 

@@ -42,10 +42,31 @@ bitflags! {
     }
 }
 
+/// One of the condition codes of Arm's processors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Condition(std::num::NonZeroU8);
+
+impl Condition {
+    /// The code by which MIR says that there is no condition.
+    pub const ALWAYS: i64 = 14;
+    pub const NAMES: [&str; 16] =
+        ["eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", "al", "nv"];
+
+    pub fn new(code: i64) -> Option<Self> {
+        (code != Self::ALWAYS).then_some(Self(std::num::NonZeroU8::MIN.saturating_add(code as u8)))
+    }
+
+    pub fn code(self) -> u8 {
+        self.0.get() - 1
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct InstData {
     pub opcode: Opcode,
     pub flags: InstFlags,
+    /// With one, the instruction does nothing unless the flags satisfy it.
+    pub condition: Option<Condition>,
     pub mem: Mem,
     /// Where in the input the instruction came from.
     pub loc: Loc,
@@ -292,6 +313,20 @@ impl Function {
         self.isa.row(self.insts[inst].opcode)
     }
 
+    #[inline]
+    pub fn defined_label(&self, inst: Inst) -> Option<super::LocalLabel> {
+        let row = self.row(inst);
+        row.is(Traits::LABEL).then(|| self.operands(inst)[row.operands.len() - 1].as_local_label())?
+    }
+
+    /// The bytes that an instruction takes in the code.
+    #[inline]
+    pub fn size(&self, inst: Inst) -> u32 {
+        let row = self.row(inst);
+        let entries = if row.table_entry == 0 { 0 } else { self.table_targets(inst).len() as u32 };
+        u32::from(row.size) + (entries * u32::from(row.table_entry)).next_multiple_of(2)
+    }
+
     /// Whether the instruction's row has any of `traits`.
     #[inline]
     pub fn is(&self, inst: Inst, traits: Traits) -> bool {
@@ -407,6 +442,7 @@ impl Function {
         self.insts.push(InstData {
             opcode,
             flags: InstFlags::empty(),
+            condition: None,
             mem: Mem::UNKNOWN,
             loc: self.loc,
             first_operand: self.operands.len() as u32,
@@ -427,9 +463,9 @@ impl Function {
     pub fn insert_clone(&mut self, at: At, original: Inst, edit: impl FnOnce(&mut [Operand])) -> Inst {
         let mut operands = SmallVec::<[Operand; 8]>::from_slice(self.operands(original));
         edit(&mut operands);
-        let InstData { opcode, flags, mem, loc, .. } = self[original];
+        let InstData { opcode, flags, condition, mem, loc, .. } = self[original];
         let inst = self.insert(at, opcode, &operands);
-        self[inst] = InstData { flags, mem, loc, ..self[inst] };
+        self[inst] = InstData { flags, condition, mem, loc, ..self[inst] };
         if let Some(kept) = self.kept.insts.get(&original) {
             self.kept.insts.insert(inst, kept.clone());
         }

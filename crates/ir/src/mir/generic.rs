@@ -5,7 +5,7 @@ use crate::isa::OperandKind::{Any, Float, Int, Predicate, Value};
 use crate::isa::{OperandKind, Row, Traits};
 
 const IMM: OperandKind = OperandKind::Imm { min: i64::MIN, max: i64::MAX };
-const BLOCK: OperandKind = OperandKind::Target { bits: 63 };
+const BLOCK: OperandKind = OperandKind::Target { min: i32::MIN, max: i32::MAX };
 
 /// Each line is `names: results = inputs, traits`.
 macro_rules! rows {
@@ -55,8 +55,14 @@ rows! {
     G_TRUNC G_ZEXT G_SEXT G_ANYEXT G_PTRTOINT G_INTTOPTR: [Int] = [Int] [];
     G_SEXT_INREG: [Int] = [Int, IMM] [];
     G_BITCAST: [Value] = [Value] [];
-    G_MERGE_VALUES: [Int] = [] [VARIADIC];
-    G_UNMERGE_VALUES: [] = [] [VARIADIC];
+    G_MERGE_VALUES: [Value] = [Int, Int] [VARIADIC];
+    G_UNMERGE_VALUES: [Int, Int] = [Value] [VARIADIC];
+    // Our own, for values in two registers. Each such value is two operands, the low part first.
+    G_ADD_PAIR G_SUB_PAIR: [Int, Int] = [Int, Int, Int, Int] [];
+    G_UMUL_PAIR G_SMUL_PAIR: [Int, Int] = [Int, Int] [];
+    G_SHL_PAIR G_LSHR_PAIR G_ASHR_PAIR: [Int, Int] = [Int, Int, Int] [];
+    // The predicate is "less than" or its opposite.
+    G_ICMP_PAIR: [Int] = [Predicate, Int, Int, Int, Int] [];
     G_BUILD_VECTOR: [Float] = [Int, Int] [VARIADIC];
     G_EXTRACT_VECTOR_ELT: [Int] = [Float, Int] [];
     G_ICMP: [Int] = [Predicate, Int, Int] [];

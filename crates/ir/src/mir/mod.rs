@@ -15,19 +15,20 @@ mod memory;
 mod operand;
 pub mod print;
 pub mod read;
+mod spelling;
 mod successors;
 pub mod verify;
 
 pub use effects::{Access, CopyOperands};
 pub use flow::{Analyses, Flow};
 pub use frame::{Frame, Slot, SlotData, SlotKind};
-pub use function::{At, BlockData, Function, Inst, InstData, InstFlags, Properties, VRegData, Walk};
+pub use function::{At, BlockData, Condition, Function, Inst, InstData, InstFlags, Properties, VRegData, Walk};
 pub use kept::{Kept, KeptInst};
 pub use liveness::Liveness;
 pub use llt::Llt;
 pub use memory::{Mem, MemFlags};
 pub use operand::{
-    JumpTable, Label, Modifier, Operand, PoolEntry, Predicate, Reg, RegFlags, RegOperand, TextId, VReg, def,
+    JumpTable, Label, LocalLabel, Modifier, Operand, PoolEntry, Predicate, Reg, RegFlags, RegOperand, TextId, VReg, def,
 };
 pub use successors::{Edge, Probability};
 

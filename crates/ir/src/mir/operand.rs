@@ -15,6 +15,8 @@ id! {
     pub struct JumpTable;
     /// A constant in the function's read-only pool.
     pub struct PoolEntry;
+    /// A place in the code that an instruction defines.
+    pub struct LocalLabel;
     /// A string that the function owns: an external symbol's name, or MIR that is kept as it was written.
     pub struct TextId;
 }
@@ -117,6 +119,7 @@ pub enum Label {
     External(TextId),
     JumpTable(JumpTable),
     Pool(PoolEntry),
+    Local(LocalLabel),
 }
 
 /// Which part of an address an operand wants: an index into [`crate::isa::Isa::modifiers`].
@@ -159,7 +162,12 @@ impl Operand {
     }
 
     pub const fn physical(reg: PhysReg) -> Self {
-        Self::Reg(RegOperand { reg: Reg::physical(reg), flags: RegFlags::empty(), sub: None })
+        Self::constant(Reg::physical(reg), RegFlags::empty())
+    }
+
+    /// An operand that the table of instructions can spell.
+    pub const fn constant(reg: Reg, flags: RegFlags) -> Self {
+        Self::Reg(RegOperand { reg, flags, sub: None })
     }
 
     pub fn implicit_use(reg: PhysReg) -> Self {
@@ -193,6 +201,11 @@ impl Operand {
     #[inline]
     pub fn as_block(&self) -> Option<Block> {
         if let Self::Block(block) = *self { Some(block) } else { None }
+    }
+
+    #[inline]
+    pub fn as_local_label(&self) -> Option<LocalLabel> {
+        if let Self::Address { label: Label::Local(label), .. } = *self { Some(label) } else { None }
     }
 
     /// The virtual register that the instruction's row says is here.

@@ -1,10 +1,10 @@
 //! Writing a machine function as LLVM's MIR text.
 
 use super::{
-    Function, Inst, InstFlags, Label, Llt, MemFlags, Operand, Properties, Reg, RegFlags, RegOperand, Slot, SlotKind,
-    generic,
+    Condition, Function, Inst, InstFlags, Label, Llt, MemFlags, Operand, Properties, Reg, RegFlags, RegOperand, Slot,
+    SlotKind, generic,
 };
-use crate::isa::{Isa, PhysReg, Row, Traits};
+use crate::isa::{Isa, PhysReg, Row, Spelled, Traits};
 use crate::llvm::{Definition, Module, Name, Symbol};
 use crate::text::{LlvmName, Show};
 use crate::{Block, Id, put, zero_extend};
@@ -64,7 +64,11 @@ impl Show for Scalar<'_> {
 /// The implicit operands that LLVM wants spelled out, although the row has them.
 pub(super) fn implied_operands(isa: &Isa, row: &Row) -> impl Iterator<Item = Operand> {
     let reads = row.reads.iter().filter(|&&reg| !row.is(Traits::RETURN) || reg != isa.return_address);
-    row.writes.iter().map(|&reg| Operand::implicit_def(reg)).chain(reads.map(|&reg| Operand::implicit_use(reg)))
+    let is_spelled =
+        |operand: Operand| row.spelled.iter().any(|it| matches!(it.1, Spelled::Fixed(fixed) if fixed == operand));
+    let writes =
+        row.writes.iter().filter(move |&&reg| !is_spelled(super::def(reg))).map(|&reg| Operand::implicit_def(reg));
+    writes.chain(reads.filter(move |&&reg| !is_spelled(reg.into())).map(|&reg| Operand::implicit_use(reg)))
 }
 
 /// Writes `items` with commas between them.
@@ -223,7 +227,7 @@ impl Printer<'_> {
     pub fn inst(&self, inst: Inst, out: &mut Vec<u8>) {
         let function = self.function;
         let (data, row, kept) = (&function[inst], function.row(inst), function.kept.insts.get(&inst));
-        let operands = function.operands(inst);
+        let operands = super::spelling::spell(function, inst);
         let defs = operands
             .iter()
             .take_while(|operand| operand.as_reg().is_some_and(|reg| reg.is_def() && !reg.is_implicit()));
@@ -256,6 +260,18 @@ impl Printer<'_> {
         for (index, operand) in all.enumerate().skip(def_count) {
             put!(out, std::mem::replace(&mut separator, ", "));
             self.operand(inst, index, operand, out);
+            let is_condition = |code: i64| {
+                operands.get(index + 1).and_then(Operand::as_reg).is_some_and(|next| {
+                    !next.is_def()
+                        && !next.is_implicit()
+                        && next.reg == if code == Condition::ALWAYS { Reg::NONE } else { function.isa.flags.into() }
+                })
+            };
+            let name = operand
+                .as_imm()
+                .filter(|&code| is_condition(code))
+                .and_then(|code| Condition::NAMES.get(code as usize));
+            put!(out, name.map(|name| (" /* CC::", (name, " */"))));
         }
         for trailer in kept.iter().flat_map(|kept| &kept.trailers) {
             put!(out, std::mem::replace(&mut separator, ", "), trailer);
@@ -315,6 +331,7 @@ impl Printer<'_> {
                     Label::External(name) => put!(out, "&", LlvmName(function.texts[name].as_bytes())),
                     Label::JumpTable(table) => put!(out, "%jump-table.", table.index()),
                     Label::Pool(entry) => put!(out, "%const.", entry.index()),
+                    Label::Local(label) => put!(out, "%label.", label.index()),
                 }
                 put!(out, (offset != 0).then_some((if offset < 0 { " - " } else { " + " }, offset.unsigned_abs())));
             }

@@ -95,7 +95,12 @@ impl Function {
         !self.last(block).is_some_and(|last| computed(last) || self[last].opcode == generic::UNKNOWN)
     }
 
-    fn jump_table_of(&self, branch: Inst) -> Option<super::JumpTable> {
+    /// The entries of the jump table that a branch goes through, if it does.
+    pub fn table_targets(&self, branch: Inst) -> &[Block] {
+        self.jump_table_of(branch).map_or(&[], |table| &self.jump_tables[table])
+    }
+
+    pub fn jump_table_of(&self, branch: Inst) -> Option<super::JumpTable> {
         self.operands(branch).iter().find_map(|operand| match *operand {
             Operand::Address { label: Label::JumpTable(table), .. } => Some(table),
             _ => None,

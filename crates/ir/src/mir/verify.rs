@@ -103,7 +103,7 @@ impl Verifier<'_> {
         }
         require(!row.is(Traits::PHI) || has(Properties::SSA), "a phi outside SSA form")?;
         require(!row.is(Traits::GENERIC) || !has(Properties::SELECTED), "a generic instruction after selection")?;
-        let is_pseudo = row.is(Traits::PSEUDO) || function[inst].opcode == generic::COPY;
+        let is_pseudo = row.is_early_pseudo() || function[inst].opcode == generic::COPY;
         require(!is_pseudo || !has(Properties::NO_PSEUDOS), "a pseudo-instruction after their expansion")?;
         let has_mask = operands.iter().any(|operand| matches!(operand, Operand::Mask(_) | Operand::OpaqueMask(_)));
         require(!row.is(Traits::CALL) || row.is(Traits::RETURN) || has_mask, "a call without a register mask")?;
@@ -149,6 +149,10 @@ impl Verifier<'_> {
         let function = self.function;
         let bits = function.operands(inst).iter().filter_map(Operand::as_vreg).map(|reg| function[reg].ty.bits());
         let bits: smallvec::SmallVec<[u32; 4]> = bits.collect();
+        let is_address = |index: usize| {
+            bits[index] == function.isa.pointer_bits.into()
+                || function[function.operands(inst)[index].vreg()].ty.is_pointer()
+        };
         let same = |bits: &[u32]| bits.iter().all(|&width| width == bits[0]);
         match function[inst].opcode {
             G_ADD | G_SUB | G_MUL | G_AND | G_OR | G_XOR | G_SDIV | G_UDIV | G_SREM | G_UREM | G_PTR_ADD | G_PHI
@@ -156,11 +160,16 @@ impl Verifier<'_> {
             G_SHL | G_LSHR | G_ASHR => same(&bits[..2]),
             G_ICMP | G_FCMP => same(&bits[1..]),
             G_BUILD_VECTOR => same(&bits[1..]) && bits[1..].iter().sum::<u32>() == bits[0],
-            G_SELECT => same(&[bits[0], bits[2], bits[3]]),
+            G_SELECT => {
+                same(&[bits[0], bits[2], bits[3]])
+                    && (bits[1] <= 32 || function[function.operands(inst)[1].vreg()].ty.is_vector())
+            }
+            G_BRCOND => bits[0] <= 32,
+            G_BRINDIRECT | G_STACKSAVE | G_STACKRESTORE => is_address(0),
             G_ZEXT | G_SEXT | G_ANYEXT | G_FPEXT => bits[0] > bits[1],
             G_TRUNC | G_FPTRUNC => bits[0] < bits[1],
             G_LOAD | G_ZEXTLOAD | G_SEXTLOAD | G_STORE => {
-                (1..=bits[0].div_ceil(8)).contains(&function[inst].mem.bytes.into())
+                (1..=bits[0].div_ceil(8)).contains(&function[inst].mem.bytes.into()) && is_address(1)
             }
             _ => true,
         }

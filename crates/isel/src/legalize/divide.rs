@@ -4,7 +4,7 @@ use minillc_ir::mir::generic::*;
 use minillc_ir::mir::{Inst, VReg};
 use minillc_ir::{sign_extend, zero_extend};
 
-use super::{Action, Legalization, Step, container};
+use super::{Legalization, Step, container};
 
 /// The least `shift` for which `multiplier = ceil(2^(width + shift) / divisor)` gives the exact quotient of every
 /// dividend up to `2^bits` as `dividend * multiplier >> (width + shift)`. The divisor is not a power of two.
@@ -26,16 +26,43 @@ impl Legalization<'_> {
         if opcode == G_UREM && divisor > 0 && divisor.count_ones() == 1 {
             return Some(Step::Became(self.builder.with_constant(G_AND, dividend, divisor - 1)));
         }
-        if !matches!(opcode, G_SDIV | G_UDIV) || self.table.action(G_UMULH, container(bits)) != Action::Legal {
+        if self.is_wide(dividend) {
+            return self.divide_wide(inst, divisor);
+        }
+        if !self.table.is_legal(G_UMULH, container(bits)) {
             return None;
         }
-        Some(Step::Became(if opcode == G_SDIV {
-            let dividend = self.filled(dividend, G_SEXT);
-            self.signed_quotient(dividend, sign_extend(divisor, bits))
-        } else {
-            let dividend = self.filled(dividend, G_ZEXT);
-            self.unsigned_quotient(dividend, zero_extend(divisor, bits))
+        Some(Step::Became(match opcode {
+            G_SDIV => {
+                let dividend = self.filled(dividend, G_SEXT);
+                self.signed_quotient(dividend, sign_extend(divisor, bits))
+            }
+            G_UDIV => {
+                let dividend = self.filled(dividend, G_ZEXT);
+                self.unsigned_quotient(dividend, zero_extend(divisor, bits))
+            }
+            _ => return self.lower(inst),
         }))
+    }
+
+    /// Only a power of two is worth doing in parts.
+    fn divide_wide(&mut self, inst: Inst, divisor: i64) -> Option<Step> {
+        let (opcode, dividend) = (self.builder.function[inst].opcode, self.reg(inst, 1));
+        match opcode {
+            _ if divisor < 2 || divisor.count_ones() != 1 => None,
+            G_UDIV => Some(Step::Became(self.builder.with_constant(G_LSHR, dividend, divisor.ilog2().into()))),
+            G_SDIV => Some(Step::Became(self.shifted_towards_zero(dividend, divisor.ilog2()))),
+            _ => self.lower(inst),
+        }
+    }
+
+    /// A negative dividend is raised first.
+    fn shifted_towards_zero(&mut self, dividend: VReg, shift: u32) -> VReg {
+        let (width, builder) = (self.builder.bits(dividend), &mut self.builder);
+        let sign = if shift == 1 { dividend } else { builder.with_constant(G_ASHR, dividend, (width - 1).into()) };
+        let bias = builder.with_constant(G_LSHR, sign, (width - shift).into());
+        let raised = builder.binary(G_ADD, dividend, bias);
+        builder.with_constant(G_ASHR, raised, shift.into())
     }
 
     fn unsigned_quotient(&mut self, dividend: VReg, divisor: u64) -> VReg {
@@ -64,13 +91,7 @@ impl Legalization<'_> {
         let quotient = if u32::from(self.known(dividend).unsigned) < width || magnitude == 1 {
             self.unsigned_quotient(dividend, magnitude)
         } else if magnitude.is_power_of_two() {
-            // A negative dividend is raised first, so that the shift rounds towards zero.
-            let builder = &mut self.builder;
-            let sign =
-                if magnitude == 2 { dividend } else { builder.with_constant(G_ASHR, dividend, (width - 1).into()) };
-            let bias = builder.with_constant(G_LSHR, sign, (width - magnitude.ilog2()).into());
-            let raised = builder.binary(G_ADD, dividend, bias);
-            builder.with_constant(G_ASHR, raised, magnitude.ilog2().into())
+            self.shifted_towards_zero(dividend, magnitude.ilog2())
         } else {
             let (builder, (multiplier, shift)) = (&mut self.builder, reciprocal(magnitude, width, width - 1));
             let high = builder.with_constant(G_SMULH, dividend, multiplier as i64);

@@ -68,7 +68,7 @@ impl Legalization<'_> {
                 .map(|by| by as u32)
         };
         let known = match function[inst].opcode {
-            G_ICMP | G_FCMP => Known::unsigned(1),
+            G_ICMP | G_ICMP_PAIR | G_FCMP => Known::unsigned(1),
             G_ZEXTLOAD => Known::unsigned(8 * u32::from(function[inst].mem.bytes)),
             G_ZEXT => Known::unsigned(unsigned(1)),
             G_SEXT => {

@@ -5,7 +5,7 @@ use minillc_ir::isa::OperandKind;
 use minillc_ir::mir::generic::*;
 use minillc_ir::mir::{Inst, Llt, Opcode, Predicate, VReg};
 
-use super::{Action, Legalization, Step, container};
+use super::{Legalization, Step, container};
 use crate::calls::call_library;
 
 /// The letter by which libgcc's names tell a width.
@@ -106,7 +106,7 @@ impl Legalization<'_> {
         let widths = [0, 1].map(|index| if is_float[index] { bits[index] } else { container(bits[index]) });
         let extension = if opcode == G_SITOFP { G_SEXT } else { G_ZEXT };
         let fits = |index: usize| is_float[index] || widths[index] <= self.native;
-        if (0..2).all(|index| fits(index) && self.table.action(opcode, widths[index]) == Action::Legal) {
+        if (0..2).all(|index| fits(index) && self.table.is_legal(opcode, widths[index])) {
             if !is_float[1] {
                 self.extend_operand(inst, 1, extension);
             }

@@ -4,7 +4,7 @@ use minillc_ir::mir::generic::*;
 use minillc_ir::mir::{Inst, Llt, Opcode, Predicate, VReg, def};
 use minillc_ir::zero_extend;
 
-use super::{Action, Legalization, Step, container};
+use super::{Legalization, Step, container};
 use crate::Builder;
 
 impl Legalization<'_> {
@@ -13,7 +13,7 @@ impl Legalization<'_> {
         let regs: smallvec::SmallVec<[VReg; 4]> =
             self.builder.function.operands(inst).iter().filter_map(|it| it.as_vreg()).collect();
         let (ty, bits) = (self.builder.ty(result), self.builder.bits(result));
-        let rotates = bits == container(bits) && self.table.action(G_ROTR, bits) == Action::Legal;
+        let rotates = bits == container(bits) && self.table.is_legal(G_ROTR, bits);
         let builder = &mut self.builder;
         Some(Step::Became(match (opcode, &regs[1..]) {
             (G_SMIN, &[a, b]) => choose(builder, Predicate::SLT, a, b),
@@ -58,6 +58,19 @@ impl Legalization<'_> {
             (G_CTTZ, &[a]) => {
                 let reversed = builder.unary(G_BITREVERSE, ty, a);
                 builder.unary(G_CTLZ, ty, reversed)
+            }
+            (G_CTPOP, &[a]) if bits <= 64 => count_ones(builder, a),
+            (G_FMINIMUM | G_FMAXIMUM, &[a, b]) => {
+                // Equal inputs may be zeros of two signs, and the sum of unordered ones is a NaN.
+                let (order, signs) =
+                    if opcode == G_FMINIMUM { (Predicate::OLT, G_OR) } else { (Predicate::OGT, G_AND) };
+                [(Predicate::OEQ, signs), (Predicate::UNO, G_FADD)].into_iter().fold(
+                    choose(builder, order, a, b),
+                    |chosen, (case, opcode)| {
+                        let (holds, value) = (builder.compare(case, a, b), builder.binary(opcode, a, b));
+                        builder.select(holds, value, chosen)
+                    },
+                )
             }
             (G_PTRMASK, &[pointer, mask]) => {
                 let (number, mask) = (
@@ -108,6 +121,20 @@ fn choose(builder: &mut Builder<'_>, predicate: Predicate, a: VReg, b: VReg) -> 
     builder.select(holds, a, b)
 }
 
+/// Sums neighbouring fields of one, two and four bits, and then the bytes by a multiplication.
+fn count_ones(builder: &mut Builder<'_>, value: VReg) -> VReg {
+    let (ty, width) = (builder.ty(value), container(builder.bits(value)));
+    let value = builder.resize(G_ZEXT, Llt::scalar(width), value);
+    let bytes = [(1, 0x55), (2, 0x33), (4, 0x0f)].into_iter().fold(value, |value, (shift, mask)| {
+        let (high, mask) = (builder.with_constant(G_LSHR, value, shift), i64::from_le_bytes([mask; 8]));
+        let [low, high] = [value, high].map(|field| builder.with_constant(G_AND, field, mask));
+        builder.binary(G_ADD, low, high)
+    });
+    let sums = builder.with_constant(G_MUL, bytes, i64::from_le_bytes([1; 8]));
+    let total = builder.with_constant(G_LSHR, sums, (width - 8).into());
+    builder.resize(G_ZEXT, ty, total)
+}
+
 fn with_overflow(builder: &mut Builder<'_>, opcode: Opcode, a: VReg, b: VReg) -> (VReg, VReg) {
     let plain = match opcode {
         G_SADDO | G_UADDO => G_ADD,
@@ -150,6 +177,9 @@ fn funnel_shift(builder: &mut Builder<'_>, left: bool, high: VReg, low: VReg, by
     let (kept, other) = match constant {
         _ if bits == 1 => return kept,
         Some(0) => return kept,
+        Some(by) if builder.as_constant(kept) == Some(0) => {
+            return builder.with_constant(away, other, i64::from(bits) - by);
+        }
         Some(by) => {
             (builder.with_constant(towards, kept, by), builder.with_constant(away, other, i64::from(bits) - by))
         }

@@ -3,7 +3,7 @@
 //! Odd widths leave no trail of extensions and truncations behind. A *narrow* value simply stays in its register, whose
 //! type is rounded up to 32 or 64 bits when the pass ends; the bits above its own are junk. Only an operation that
 //! looks at those bits extends its inputs, and not even that if they are [`Known`] to be right already. A *wide*
-//! value is replaced by a list of parts, and a vector by a list of lanes.
+//! value is replaced by a list of parts, and a vector by a list of lanes, unless it can stay [`whole`].
 //!
 //! Blocks are visited so that definitions come before uses. What a rewrite emits is visited in its turn, so each
 //! rewrite takes only one step.
@@ -15,16 +15,17 @@ mod lower;
 mod scalarize;
 mod split;
 mod table;
+mod whole;
 mod widen;
 
-use minillc_ir::isa::{OperandKind, Traits};
+use minillc_ir::isa::{Features, OperandKind, Traits};
 use minillc_ir::mir::generic::*;
 use minillc_ir::mir::{At, Function, Inst, Llt, Properties, VReg, def};
 use minillc_ir::pass::{Context, Pass};
 use minillc_ir::{Error, IdVec, List, Result};
 
 pub(crate) use table::is_legal;
-pub use table::{Action, LegalRule};
+pub use table::{Action, LegalRule, ROUNDING, TRANSCENDENTAL};
 
 use crate::builder::LeafCache;
 use crate::{Builder, Lowering};
@@ -45,6 +46,8 @@ struct ValueInfo {
     /// The register that takes this one's place, because the instruction between them changed no bits.
     alias: Option<VReg>,
     known: Known,
+    /// It is wide, and something would like it in one register.
+    wanted_whole: bool,
     parts: List<VReg>,
 }
 
@@ -82,7 +85,7 @@ fn container(bits: u32) -> u32 {
 
 impl Legalizer {
     pub fn new(target: &'static dyn Lowering) -> Self {
-        let table = Table::new(target.legal_rules());
+        let table = Table::new(target.legal_rules(), Features::NONE);
         Self {
             target,
             table,
@@ -96,6 +99,9 @@ impl Legalizer {
 
 impl Pass for Legalizer {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
+        if self.table.features != function.features {
+            self.table = Table::new(self.target.legal_rules(), function.features);
+        }
         self.leaves = LeafCache::default();
         self.values.reset(function.vregs().len(), ValueInfo::default());
         self.parts.clear();
@@ -113,6 +119,7 @@ impl Pass for Legalizer {
             parts: &mut self.parts,
             phis: &mut self.phis,
         };
+        legalization.find_wanted_whole(flow.cfg.reverse_postorder());
         for &block in flow.cfg.reverse_postorder() {
             let mut cursor = legalization.builder.function.first(block);
             while let Some(inst) = cursor {
@@ -156,12 +163,11 @@ impl Legalization<'_> {
             COPY if let [Some(to), Some(from)] = [0, 1].map(|index| operands[index].as_vreg()) => {
                 return Ok(self.same(to, from));
             }
-            G_BR | G_BRCOND | G_BRJT | G_BRINDIRECT | G_TRAP | G_DEBUGTRAP | G_FENCE | G_STACKSAVE | G_STACKRESTORE => {
+            G_ICMP_PAIR | G_BR | G_BRCOND | G_BRJT | G_BRINDIRECT | G_TRAP | G_DEBUGTRAP | G_FENCE | G_STACKSAVE
+            | G_STACKRESTORE => {
                 return Ok(Step::Legal);
             }
-            G_PHI if function[operands[0].vreg()].ty.element().bits() <= self.native || !self.has_vectors_in(inst) => {
-                return Ok(self.phi(inst));
-            }
+            G_PHI => return Ok(self.phi(inst)),
             _ if !row.is(Traits::GENERIC) || row.is(Traits::REMAT) => return Ok(Step::Legal),
             _ if self.has_vectors_in(inst) => {
                 let bits = self.builder.bits(self.reg(inst, 0));
@@ -182,6 +188,9 @@ impl Legalization<'_> {
                 && let Some(step) = self.divide_by_constant(inst) =>
             {
                 Some(step)
+            }
+            Action::Legal if width > self.native && !is_float && !self.stays_whole(inst) => {
+                self.split(inst).or_else(|| self.lower(inst))
             }
             Action::Legal if bits == width && !row.is(Traits::LOAD | Traits::STORE) => Some(Step::Legal),
             Action::Legal => self.widen(inst, bits).or_else(|| self.lower(inst)),
@@ -237,11 +246,12 @@ impl Legalization<'_> {
     /// Makes `to` another name for `from`.
     #[inline]
     fn same(&mut self, to: VReg, from: VReg) -> Step {
-        if self.is_wide(to) {
+        if self.is_wide(to) && !self.is_whole(from) {
             let parts = self.parts_of(from);
             self.set_parts(to, &parts);
         } else {
-            *self.info(to) = ValueInfo { alias: Some(self.resolve(from)), known: self.known(from), parts: List::EMPTY };
+            *self.info(to) =
+                ValueInfo { alias: Some(self.resolve(from)), known: self.known(from), ..ValueInfo::default() };
         }
         Step::Gone
     }
@@ -259,28 +269,38 @@ impl Legalization<'_> {
     fn apply_aliases(&mut self, inst: Inst) {
         for index in 0..self.builder.function.operands(inst).len() {
             if let Some(reg) = self.builder.function.operands(inst)[index].as_vreg()
-                && let Some(&ValueInfo { alias: Some(alias), .. }) = self.values.get(reg)
+                && let Some(&ValueInfo { alias, parts, .. }) = self.values.get(reg)
             {
-                self.builder.function.set_reg(inst, index, alias);
+                if let Some(alias) = alias {
+                    self.builder.function.set_reg(inst, index, alias);
+                } else if !parts.is_empty() {
+                    self.join_operand(inst, index);
+                }
             }
         }
     }
 
     /// A phi's inputs may not have been visited yet, so it is completed last.
     fn phi(&mut self, phi: Inst) -> Step {
-        let result = self.reg(phi, 0);
-        if self.is_wide(result) {
-            let (ty, count) = (self.type_of_parts(result), self.part_count(result));
-            let parts: Vec<_> = (0..count).map(|_| self.builder.function.new_vreg(ty)).collect();
-            self.set_parts(result, &parts);
-        }
+        self.make_parts(self.reg(phi, 0));
         self.phis.push(phi);
         Step::Legal
     }
 
+    /// Gives a phi's result the registers that it will be in.
+    fn make_parts(&mut self, reg: VReg) {
+        if self.is_wide(reg) && !self.info(reg).wanted_whole {
+            let (ty, count) = (self.type_of_parts(reg), self.part_count(reg));
+            let parts: Vec<_> = (0..count).map(|_| self.builder.function.new_vreg(ty)).collect();
+            self.set_parts(reg, &parts);
+            parts.into_iter().for_each(|lane| self.make_parts(lane));
+        }
+    }
+
     fn finish(&mut self) {
         while let Some(phi) = self.phis.pop() {
-            if self.is_wide(self.reg(phi, 0)) { self.split_phi(phi) } else { self.apply_aliases(phi) }
+            let result = self.reg(phi, 0);
+            if self.info(result).parts.is_empty() { self.apply_aliases(phi) } else { self.split_phi(phi) }
         }
         for reg in self.builder.function.vregs().ids() {
             let (is_wide, function) = (self.is_wide(reg), &mut *self.builder.function);
@@ -288,6 +308,7 @@ impl Legalization<'_> {
             if !is_wide && ty.bits() != container(ty.bits()) && ty != Llt::NONE {
                 function[reg].ty = Llt::scalar(container(ty.bits()));
             } else if is_wide
+                && function.uses(reg) == 0
                 && let Some(leaf) = def.filter(|&def| matches!(function[def].opcode, G_CONSTANT | G_IMPLICIT_DEF))
             {
                 function.remove(leaf);

@@ -12,16 +12,16 @@ use super::{Legalization, Step};
 use crate::calls::Registers as Lanes;
 
 impl Legalization<'_> {
-    fn is_whole(&self, reg: VReg) -> bool {
+    fn is_native(&self, reg: VReg) -> bool {
         self.builder.ty(reg) == self.vector
     }
 
     fn lanes_of(&mut self, vector: VReg) -> Lanes {
-        if self.is_whole(vector) { self.builder.lanes(vector) } else { self.parts_of(vector) }
+        if self.is_native(vector) { self.builder.lanes(vector) } else { self.parts_of(vector) }
     }
 
     fn set_lanes(&mut self, vector: VReg, lanes: &[VReg]) {
-        if self.is_whole(vector) {
+        if self.is_native(vector) {
             let built = self.builder.vector(lanes);
             self.builder.emit(COPY, &[def(vector), built.into()]);
         } else {
@@ -35,16 +35,9 @@ impl Legalization<'_> {
         let operands = SmallVec::<[Operand; 4]>::from_slice(self.builder.function.operands(inst));
         let (first, last) = (operands[0].vreg(), operands[operands.len() - 1].as_vreg()?);
         let ty = self.builder.ty(first);
-        if operands
-            .iter()
-            .filter_map(Operand::as_vreg)
-            .any(|reg| self.builder.ty(reg).element().bits() > self.native && self.builder.ty(reg).is_vector())
-        {
-            return None;
-        }
         match opcode {
-            G_LOAD | G_STORE | G_BUILD_VECTOR if self.is_whole(first) => return Some(Step::Legal),
-            G_EXTRACT_VECTOR_ELT if self.is_whole(operands[1].vreg()) => return Some(Step::Legal),
+            G_LOAD | G_STORE | G_BUILD_VECTOR if self.is_native(first) => return Some(Step::Legal),
+            G_EXTRACT_VECTOR_ELT if self.is_native(operands[1].vreg()) => return Some(Step::Legal),
             G_EXTRACT_VECTOR_ELT => {
                 let index = self.builder.as_constant(last)? as usize;
                 let lane = *self.parts_of(operands[1].vreg()).get(index)?;

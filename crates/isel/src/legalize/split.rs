@@ -3,7 +3,7 @@
 //! Every part is a whole register, lowest first. The top one has junk above the value's last bit.
 
 use minillc_ir::mir::generic::*;
-use minillc_ir::mir::{At, Inst, Llt, Opcode, Operand, Predicate, VReg, def};
+use minillc_ir::mir::{At, Inst, Llt, MemFlags, Opcode, Operand, Predicate, VReg, def};
 use minillc_ir::{List, Result};
 
 use super::{Legalization, Step};
@@ -33,8 +33,12 @@ impl Legalization<'_> {
         if !known.is_empty() {
             return known.of(self.parts).into();
         }
-        // Only a leaf has no parts yet.
-        let number = self.builder.as_constant(reg).unwrap_or(0);
+        let function = &*self.builder.function;
+        let number = match function.def(reg).map(|def| (function[def].opcode, function.operands(def))) {
+            Some((G_CONSTANT | G_FCONSTANT, [_, number])) => number.imm(),
+            Some((G_IMPLICIT_DEF, _)) | None => 0,
+            _ => return self.builder.unmerge(ty, self.resolve(reg)).into(),
+        };
         (0..self.part_count(reg) as u32)
             .map(|index| self.builder.constant(ty, number >> (index * self.native).min(63)))
             .collect()
@@ -90,26 +94,67 @@ impl Legalization<'_> {
                     pieces.iter().flat_map(|&it| self.extended_parts(it, G_ANYEXT, self.part_count(it))).collect();
                 self.result_of_parts(whole, &parts)
             }
-            (G_UNMERGE_VALUES, &[ref pieces @ .., whole]) if whole_parts && !self.is_wide(pieces[0]) => {
-                for (&piece, part) in pieces.iter().zip(self.parts_of(whole)) {
-                    self.same(piece, part);
+            (G_UNMERGE_VALUES, &[first, .., whole]) if !self.is_wide(first) && self.is_whole(whole) => Step::Legal,
+            (G_UNMERGE_VALUES, &[ref pieces @ .., whole]) if whole_parts => {
+                for (&piece, parts) in pieces.iter().zip(self.parts_of(whole).chunks(self.part_count(pieces[0]))) {
+                    match parts {
+                        &[part] => _ = self.same(piece, part),
+                        parts => self.set_parts(piece, parts),
+                    }
                 }
-                Step::Gone
+                Step::Rewritten
             }
             _ => return Err(self.unsupported(inst, self.builder.bits(regs[0]))),
         })
     }
 
+    /// The registers that a value is in, the parts of wide lanes among them.
+    fn registers_of(&mut self, reg: VReg) -> Parts {
+        if !self.is_wide(reg) {
+            return Parts::from_slice(&[self.resolve(reg)]);
+        }
+        self.parts_of(reg).into_iter().flat_map(|part| self.registers_of(part)).collect()
+    }
+
     pub(super) fn split_phi(&mut self, phi: Inst) {
         let inputs: Vec<_> = self.builder.function.phi_inputs(phi).collect();
-        let inputs: Vec<_> = inputs.into_iter().map(|(reg, pred)| (self.parts_of(reg), pred)).collect();
-        for (index, part) in self.parts_of(self.reg(phi, 0)).into_iter().enumerate() {
-            let pairs =
-                inputs.iter().flat_map(|(parts, pred)| [self.resolve(parts[index]).into(), Operand::Block(*pred)]);
+        let split = |(reg, pred)| {
+            self.builder.at = self.builder.function.before_terminators(pred);
+            (self.registers_of(reg), pred)
+        };
+        let inputs: Vec<_> = inputs.into_iter().map(split).collect();
+        for (index, part) in self.registers_of(self.reg(phi, 0)).into_iter().enumerate() {
+            let pairs = inputs.iter().flat_map(|(parts, pred)| [parts[index].into(), Operand::Block(*pred)]);
             let operands: Vec<_> = std::iter::once(def(part)).chain(pairs).collect();
             self.builder.function.insert(At::Before(phi), G_PHI, &operands);
         }
         self.builder.function.remove(phi);
+    }
+
+    /// The two parts that an instruction on pairs gives, if the target has it and the value has two parts.
+    fn on_pairs(&mut self, opcode: Opcode, count: usize, inputs: &[&[VReg]]) -> Option<Parts> {
+        let results: Parts = (count == 2 && self.table.is_legal(opcode, self.native))
+            .then(|| (0..2).map(|_| self.builder.function.new_vreg(self.part_type())).collect())?;
+        let inputs = inputs.iter().flat_map(|parts| parts.iter().map(|&part| part.into()));
+        let operands: smallvec::SmallVec<[Operand; 6]> = results.iter().map(|&part| def(part)).chain(inputs).collect();
+        self.builder.emit(opcode, &operands);
+        Some(results)
+    }
+
+    fn is_zero(&self, part: VReg) -> bool {
+        self.builder.as_constant(self.resolve(part)) == Some(0)
+    }
+
+    /// Whether the second of two parts only extends the sign of the first.
+    fn is_sign_extension(&self, parts: &[VReg]) -> bool {
+        let [low, high] = [parts[0], parts[1]].map(|part| self.resolve(part));
+        let is_sign = |operands: &[Operand]| {
+            self.resolve(operands[1].vreg()) == low
+                && self.builder.as_constant(operands[2].vreg()) == Some(i64::from(self.native) - 1)
+        };
+        let constants = self.builder.as_constant(low).zip(self.builder.as_constant(high));
+        constants.is_some_and(|(low, high)| low >> 63 == high)
+            || self.builder.defined_by(high, G_ASHR).is_some_and(is_sign)
     }
 
     /// Does a wide operation on parts, if there is a way to.
@@ -119,6 +164,7 @@ impl Legalization<'_> {
         let input =
             |this: &mut Self, index: usize, extension| this.extended_parts(this.reg(inst, index), extension, count);
         let parts = match opcode {
+            G_LOAD | G_STORE if self.builder.function[inst].mem.flags.contains(MemFlags::ATOMIC) => return None,
             G_LOAD | G_ZEXTLOAD | G_STORE => return Some(self.split_access(inst)),
             G_ICMP => return Some(Step::Became(self.split_compare(inst))),
             G_AND | G_OR | G_XOR => {
@@ -134,8 +180,12 @@ impl Legalization<'_> {
             }
             G_ADD | G_SUB => {
                 let (mut left, right) = (self.parts_of(self.reg(inst, 1)), self.parts_of(self.reg(inst, 2)));
-                self.accumulate(opcode, &mut left, &right);
-                left
+                let pair =
+                    self.on_pairs(if opcode == G_ADD { G_ADD_PAIR } else { G_SUB_PAIR }, count, &[&left, &right]);
+                pair.unwrap_or_else(|| {
+                    self.accumulate(opcode, &mut left, &right);
+                    left
+                })
             }
             G_MUL => {
                 let (left, right) = (self.parts_of(self.reg(inst, 1)), self.parts_of(self.reg(inst, 2)));
@@ -154,8 +204,16 @@ impl Legalization<'_> {
                     },
                 );
                 let amount = self.extended_parts(self.reg(inst, 2), G_ZEXT, 1)[0];
-                self.shift(opcode, value, amount)
+                let pair = match opcode {
+                    G_SHL => G_SHL_PAIR,
+                    G_LSHR => G_LSHR_PAIR,
+                    _ => G_ASHR_PAIR,
+                };
+                let is_variable = self.builder.as_constant(self.resolve(amount)).is_none();
+                let pair = is_variable.then(|| self.on_pairs(pair, count, &[&value, &[amount]])).flatten();
+                pair.unwrap_or_else(|| self.shift(opcode, value, amount))
             }
+            G_PTRTOINT | G_INTTOPTR => return Some(self.same(result, self.reg(inst, 1))),
             G_BSWAP | G_BITREVERSE => {
                 let ty = self.part_type();
                 let reversed = input(self, 1, G_ANYEXT)
@@ -178,7 +236,7 @@ impl Legalization<'_> {
 
     /// Wide masks are mostly parts of all zeros or all ones, which need no instruction.
     fn bitwise(&mut self, opcode: Opcode, left: VReg, right: VReg) -> VReg {
-        match (opcode, self.builder.as_constant(left), self.builder.as_constant(right)) {
+        match (opcode, self.builder.as_constant(self.resolve(left)), self.builder.as_constant(self.resolve(right))) {
             (G_AND, _, Some(-1)) | (G_OR | G_XOR, _, Some(0)) | (G_AND, Some(0), _) => left,
             (G_AND, _, Some(0)) | (G_OR | G_XOR, Some(0), _) => right,
             _ => self.builder.binary(opcode, left, right),
@@ -221,6 +279,19 @@ impl Legalization<'_> {
                 .fold(differences[0], |any, &difference| self.builder.binary(G_OR, any, difference));
             return self.builder.compare_with(predicate, any, 0);
         }
+        let is_all = |this: &Self, value: i64| right.iter().all(|&part| this.builder.as_constant(part) == Some(value));
+        if (predicate == Predicate::SLT && is_all(self, 0)) || (predicate == Predicate::SGT && is_all(self, -1)) {
+            return self.builder.compare(predicate, left[count - 1], right[0]);
+        }
+        if count == 2 && self.table.is_legal(G_ICMP_PAIR, self.native) {
+            let is_less = [predicate, predicate.inverse()].map(Predicate::unsigned).contains(&Predicate::ULT);
+            let (predicate, left, right) =
+                if is_less { (predicate, left, right) } else { (predicate.swapped(), right, left) };
+            let holds = self.builder.function.new_vreg(Llt::S1);
+            self.builder
+                .emit(G_ICMP_PAIR, &minillc_ir::operands![def(holds), predicate, left[0], left[1], right[0], right[1]]);
+            return holds;
+        }
         // The highest parts that differ decide.
         (1..count).fold(self.builder.compare(predicate.unsigned(), left[0], right[0]), |below, index| {
             let here = self.builder.compare(
@@ -252,6 +323,18 @@ impl Legalization<'_> {
 
     fn multiply(&mut self, left: &[VReg], right: &[VReg]) -> Parts {
         let count = left.len();
+        let is_signed = self.is_sign_extension(left) && self.is_sign_extension(right);
+        if let Some(mut product) =
+            self.on_pairs(if is_signed { G_SMUL_PAIR } else { G_UMUL_PAIR }, count, &[&left[..1], &right[..1]])
+        {
+            for (low, high) in [(left[0], right[1]), (right[0], left[1])] {
+                if !is_signed && !self.is_zero(high) {
+                    let cross = self.builder.binary(G_MUL, low, high);
+                    product[1] = self.builder.binary(G_ADD, product[1], cross);
+                }
+            }
+            return product;
+        }
         let mut total: Parts = left.iter().map(|&part| self.builder.binary(G_MUL, part, right[0])).collect();
         for (index, &factor) in right.iter().enumerate() {
             for (opcode, start) in [(G_MUL, index), (G_UMULH, index + 1)] {
@@ -294,7 +377,12 @@ impl Legalization<'_> {
         if let Some(rest) = rest {
             for index in 0..count {
                 parts[index] = match (parts.get(index + 1), opcode) {
+                    (None, _) if self.is_zero(parts[index]) => parts[index],
                     (None, _) => self.builder.binary(opcode, parts[index], rest),
+                    (Some(&next), _) if self.is_zero(next) && self.is_zero(parts[index]) => next,
+                    (Some(&next), _) if self.is_zero(next) => {
+                        self.builder.binary(if opcode == G_SHL { G_SHL } else { G_LSHR }, parts[index], rest)
+                    }
                     (Some(&lower), G_SHL) => self.builder.ternary(G_FSHL, ty, parts[index], lower, rest),
                     (Some(&higher), _) => self.builder.ternary(G_FSHR, ty, higher, parts[index], rest),
                 };

@@ -19,6 +19,8 @@ struct Entry {
     defs: usize,
     /// The fields of the row, as Rust, apart from its printer.
     fields: String,
+    /// The assembly takes a condition after its mnemonic.
+    is_predicable: bool,
     /// The printer's Rust for each alias, and for the plain syntax.
     aliases: String,
     syntax: String,
@@ -33,14 +35,23 @@ struct Slot {
     width: u32,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Settings {
+    register_width: u32,
+    /// An encoding is a series of little-endian words of so many bits, if it is not one word.
+    word_width: Option<u32>,
+}
+
 type Parsed<T> = Result<T, String>;
 
 impl Table {
     pub fn parse(lines: &[Line]) -> Result<Self, RuleError> {
-        let (mut table, mut register_width) = (Self { entries: Vec::new() }, 0);
+        let (mut table, mut settings) = (Self { entries: Vec::new() }, Settings::default());
         for line in lines {
             let read = if let Some(width) = line.text.strip_prefix("register-width ") {
-                number(width).map(|width| register_width = width)
+                number(width).map(|width| settings.register_width = width)
+            } else if let Some(width) = line.text.strip_prefix("word-width ") {
+                number(width).map(|width| settings.word_width = Some(width))
             } else if let Some(alias) = line.text.strip_prefix("alias ") {
                 table
                     .entries
@@ -48,7 +59,7 @@ impl Table {
                     .ok_or("an alias must follow a row".to_owned())
                     .and_then(|entry| entry.alias(alias))
             } else {
-                Entry::parse(line, register_width).and_then(|entry| match table.shape(&entry.name) {
+                Entry::parse(line, settings).and_then(|entry| match table.shape(&entry.name) {
                     Some(_) => Err(format!("`{}` is defined twice", entry.name)),
                     None => {
                         table.entries.push(entry);
@@ -96,12 +107,17 @@ impl Slot {
         let (name, ty) = text.split_once(':').ok_or(format!("`{text}` has no type"))?;
         let sized =
             |prefix| ty.strip_prefix(prefix).and_then(|bits| number(bits).ok()).filter(|bits| (1..=64).contains(bits));
+        let signed = |bits: u32| (i64::MIN >> (64 - bits), i64::MAX >> (64 - bits));
+        let range = |text: &str| {
+            text.split_once("..=").and_then(|(min, max)| min.parse::<i64>().ok().zip(max.parse::<i64>().ok()))
+        };
+        let kind_of = |kind: &str, (min, max): (i64, i64)| format!("{kind} {{ min: {min}, max: {max} }}");
         let (kind, width) = match (sized("u"), sized("s"), sized("pc")) {
-            (Some(bits), ..) => (format!("Imm {{ min: 0, max: {} }}", i64::MAX >> (63 - bits.min(63))), bits),
-            (_, Some(bits), _) => {
-                (format!("Imm {{ min: {}, max: {} }}", i64::MIN >> (64 - bits), i64::MAX >> (64 - bits)), bits)
-            }
-            (.., Some(bits)) => (format!("Target {{ bits: {bits} }}"), bits),
+            (Some(bits), ..) => (kind_of("Imm", (0, i64::MAX >> (63 - bits.min(63)))), bits),
+            (_, Some(bits), _) => (kind_of("Imm", signed(bits)), bits),
+            (.., Some(bits)) => (kind_of("Target", signed(bits.min(32))), bits),
+            _ if let Some(range) = range(ty) => (kind_of("Imm", range), 0),
+            _ if let Some(range) = ty.strip_prefix("pc").and_then(range) => (kind_of("Target", range), 0),
             _ if ty == "any" => ("Any".to_owned(), 0),
             _ => (format!("Reg(class::{ty})"), register_width),
         };
@@ -115,30 +131,55 @@ impl Slot {
 }
 
 impl Entry {
-    fn parse(line: &Line, register_width: u32) -> Parsed<Self> {
+    fn parse(line: &Line, settings: Settings) -> Parsed<Self> {
         let padded = format!("{} ", line.text);
         let mut columns = padded.splitn(5, "| ").map(str::trim);
-        let [name, operands, syntax, encoding, attributes] = std::array::from_fn(|_| columns.next().unwrap_or(""));
+        let [name, words, syntax, encoding, attributes] = std::array::from_fn(|_| columns.next().unwrap_or(""));
+        let (name, in_mir) = name.split_once(" as ").unwrap_or((name, name));
         if !is_name(name) {
             return Err(format!("`{name}` is not a name"));
         }
-        let defs = operands.split_once('=').map_or(0, |(results, _)| results.split_whitespace().count());
-        let operands =
-            operands.split_whitespace().filter(|&word| word != "=").map(|word| Slot::parse(word, register_width));
-        let operands: Vec<_> = operands.collect::<Parsed<_>>()?;
+        let (mut operands, mut defs, mut spelled) = (Vec::new(), 0, String::new());
+        for word in words.split_whitespace() {
+            let register = |name: &str| {
+                if name == "$noreg" {
+                    "Reg::NONE".to_owned()
+                } else {
+                    format!("Reg::physical({})", with_registers(name))
+                }
+            };
+            let unkept = match word.as_bytes() {
+                b"=" => {
+                    defs = operands.len();
+                    continue;
+                }
+                b"?" => "Condition".to_owned(),
+                [b'$', ..] => format!("Fixed(Operand::constant({}, RegFlags::empty()))", register(word)),
+                [b'=', b'$', ..] => format!("Fixed(Operand::constant({}, RegFlags::DEF))", register(&word[1..])),
+                [b'0'..=b'9', ..] => format!("Fixed(Operand::Imm({word}))"),
+                _ => {
+                    operands.push(Slot::parse(word, settings.register_width)?);
+                    continue;
+                }
+            };
+            let _ = write!(spelled, "({}, Spelled::{unkept}), ", operands.len());
+        }
         let kinds: Vec<_> = operands.iter().map(|operand| &*operand.kind).collect();
-        let fields = format!("name: {name:?}, operands: &[{}], defs: {defs}, ", kinds.join(", "));
+        let fields =
+            format!("name: {in_mir:?}, operands: &[{}], defs: {defs}, spelled: &[{spelled}], ", kinds.join(", "));
+        let (aliases, is_predicable) = (String::new(), spelled.contains("Condition"));
         let mut entry = Self {
             line: line.clone(),
             name: name.to_owned(),
             operands,
             defs,
             fields,
-            aliases: String::new(),
+            is_predicable,
+            aliases,
             syntax: String::new(),
         };
         entry.syntax = entry.printer(syntax)?;
-        entry.fields += &entry.encoding(encoding)?;
+        entry.fields += &entry.encoding(encoding, settings)?;
         entry.fields += &entry.attributes(attributes)?;
         Ok(entry)
     }
@@ -165,7 +206,13 @@ impl Entry {
 
     /// `{name}` is an operand, `{name*8}` one that is kept divided by 8, and any other `{...}` a Rust expression.
     fn printer(&self, syntax: &str) -> Parsed<String> {
-        let (syntax, mut out) = (syntax.replacen(' ', "\t", 1), String::new());
+        let (mut syntax, mut out) = (syntax.replacen(' ', "\t", 1), String::new());
+        if self.is_predicable {
+            syntax.insert_str(
+                syntax.find(['.', '\t']).unwrap_or(syntax.len()),
+                "{p.condition().map(|it| cond(it.into()))}",
+            );
+        }
         let mut rest = &*syntax;
         while !rest.is_empty() {
             let (text, after) = rest.split_once('{').unwrap_or((rest, "}"));
@@ -188,30 +235,53 @@ impl Entry {
         Ok(out)
     }
 
-    /// From the highest bit down: binary digits, `name`, `name[high:low]` or `name[bit]`.
-    fn encoding(&self, text: &str) -> Parsed<String> {
-        let (mut fixed, mut position, mut fields) = (0u64, 0, String::new());
+    /// From the highest bit down: binary digits, or a name or `{expression}` with perhaps `[high:low]` or `[bit]`.
+    fn encoding(&self, text: &str, settings: Settings) -> Parsed<String> {
+        let (mut fixed, mut position, mut fields) = (0u128, 0, String::new());
         for token in text.split_whitespace().rev() {
-            if let Ok(bits) = u64::from_str_radix(token, 2) {
+            if let Ok(bits) = u128::from_str_radix(token, 2) {
                 fixed |= bits.checked_shl(position).unwrap_or(0);
                 position += token.len() as u32;
                 continue;
             }
-            let (name, slice) =
-                token.trim_end_matches(']').split_once('[').map_or((token, None), |(name, slice)| (name, Some(slice)));
-            let operand = self.index(name)?;
+            let sliced = token.strip_suffix(']').and_then(|token| token.rsplit_once('['));
+            let (source, slice) = sliced.map_or((token, None), |(source, slice)| (source, Some(slice)));
+            let own_width = if source.starts_with('{') { 1 } else { self.operands[self.index(source)?].width };
             let (high, low) = match slice.map(|slice| slice.split_once(':').unwrap_or((slice, slice))) {
                 Some((high, low)) => (number(high)? + 1, number(low)?),
-                None => (self.operands[operand].width, 0),
+                None => (own_width, 0),
             };
-            let width = high.checked_sub(low).ok_or(format!("`{token}` is backwards"))?;
-            let _ = write!(fields, "Field {{ operand: {operand}, from: {low}, width: {width}, to: {position} }}, ");
+            let width = high
+                .checked_sub(low)
+                .filter(|width| (1..=64).contains(width))
+                .ok_or(format!("`{token}` has no bits"))?;
+            let _ = write!(
+                fields,
+                " | u128::from((i64::from({source}) >> {low}) as u64 & {:#x}) << {position}",
+                u64::MAX >> (64 - width)
+            );
             position += width;
         }
-        if ![0, 16, 32, 64].contains(&position) {
+        if position % 16 != 0 || position > 128 {
             return Err(format!("the encoding has {position} bits"));
         }
-        Ok(format!("encoding: Encoding {{ size: {}, fixed: {fixed:#x}, fields: &[{fields}] }}, ", position / 8))
+        let used = self.operands.iter().enumerate().filter(|(_, operand)| mentions(text, &operand.name));
+        let bindings: String =
+            used.map(|(index, operand)| format!("let {} = fields.values[{index}]; ", operand.name)).collect();
+        let width = settings.word_width.filter(|&width| width < position).unwrap_or(position.max(1));
+        let word = |index: u32| {
+            format!(
+                " | (bits >> {} & {:#x}) << {}",
+                position - width * (index + 1),
+                u128::MAX >> (128 - width),
+                width * index
+            )
+        };
+        let words: String = (0..position / width).map(word).collect();
+        Ok(format!(
+            "size: {}, encode: |fields| {{ {bindings}let bits = {fixed:#x}u128{fields}; 0{words} }}, ",
+            position / 8
+        ))
     }
 
     fn attributes(&self, text: &str) -> Parsed<String> {
@@ -226,6 +296,8 @@ impl Entry {
             };
             let _ = match (key, values.split_once(',')) {
                 ("reads" | "writes", _) => write!(out, "{key}: &[{}], ", with_registers(values)),
+                ("shorter", _) => write!(out, "shorter: Some(op::{values}), "),
+                ("table", _) => write!(out, "table_entry: {values}, "),
                 ("fixup", _) => write!(out, "fixup: Some(fixup::{values}), "),
                 ("tie", Some((def, used))) => write!(out, "tie: Some(({}, {})), ", self.index(def)?, self.index(used)?),
                 ("copy", _) => write!(out, "copy: Some({}), ", self.copy_form(values)?),

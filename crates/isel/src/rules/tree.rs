@@ -174,19 +174,26 @@ impl Compiler<'_> {
             if inputs.len() != count {
                 return Err(format!("`{opcode}` has {count} inputs, not {}", inputs.len()));
             }
-            let result = match (defs, destination.map(|it| it.split_once('.').ok_or(it))) {
-                (0, None) => None,
-                (1, None) if !in_set => Some("s.result()".to_owned()),
-                (1, Some(Err(register))) => Some(with_registers(register)),
-                (1, Some(Ok((name, ty)))) => {
-                    let class = self.definitions.types.get(ty).ok_or(format!("`{ty}` is not a type"))?;
-                    code += &format!("let {name} = s.temporary(class::{class}); ");
-                    Some(name.to_owned())
-                }
-                _ => return Err(format!("`{opcode}` has {defs} results, which this does not give places to")),
-            };
+            let places: Vec<_> =
+                destination.map_or(vec!["@0"; usize::from(defs > 0 && !in_set)], |list| list.split(',').collect());
+            if places.len() != defs {
+                return Err(format!("`{opcode}` has {defs} results, which this does not give places to"));
+            }
+            let mut results = Vec::new();
+            for place in places {
+                results.push(match place.split_once('.') {
+                    _ if place == "@0" => "s.result()".to_owned(),
+                    _ if let Some(index) = place.strip_prefix('@') => format!("s.other_result({index})"),
+                    Some((name, ty)) => {
+                        let class = self.definitions.types.get(ty).ok_or(format!("`{ty}` is not a type"))?;
+                        code += &format!("let {name} = s.temporary(class::{class}); ");
+                        name.to_owned()
+                    }
+                    None => with_registers(place),
+                });
+            }
             let inputs = inputs.iter().map(|input| format!("Operand::from({})", with_registers(input)));
-            let operands: Vec<_> = result.map(|reg| format!("def({reg})")).into_iter().chain(inputs).collect();
+            let operands: Vec<_> = results.iter().map(|reg| format!("def({reg})")).chain(inputs).collect();
             code += &format!(
                 "let mut operands: [Operand; {}] = [{}]; s.emit({opcode}, &mut operands); ",
                 operands.len(),

@@ -1,7 +1,8 @@
 //! Parameters, calls and returns, and the stack guard that is checked on the way out.
 
 use minillc_ir::llvm::{
-    self, Call, Compound, FunctionFlags, Intrinsic, Linkage, Op, Passing, PassingFlags, Type, Value, ValueKind,
+    self, Call, Compound, Convention, FunctionFlags, Intrinsic, Linkage, Op, Passing, PassingFlags, Type, Value,
+    ValueKind,
 };
 use minillc_ir::mir::generic::*;
 use minillc_ir::mir::{Label, Mem, MemFlags, Operand, Predicate, Probability, SlotKind, VReg};
@@ -11,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::Translation;
 use crate::VariadicArea;
-use crate::calls::{Leaf, Plan, Registers, call_library, local_object, stack_address};
+use crate::calls::{Leaf, PLAIN, Plan, Registers, Signature, call_library, local_object, stack_address};
 
 /// What the function's entry found out.
 #[derive(Default)]
@@ -36,7 +37,8 @@ pub(super) enum Outcome {
     LeftFunction,
 }
 
-const RESULT_ADDRESS: Passing = Passing { flags: PassingFlags::STRUCT_RETURN, align: Align::BYTE, bytes: 0 };
+const RESULT_ADDRESS: Passing =
+    Passing { flags: PassingFlags::STRUCT_RETURN, pointee_align: Align::BYTE, align: Align::BYTE, bytes: 0 };
 
 impl Translation<'_> {
     #[inline]
@@ -55,16 +57,32 @@ impl Translation<'_> {
             refuse!(self.builder.function.loc, "passing a `{}`", self.types.name(vector));
         }
         let leaves: SmallVec<[Leaf; 4]> = types.iter().map(|&(ty, _)| leaf(ty)).collect();
-        plan.add(&leaves, matches!(self.types.compound(ty), Some(Compound::Array { .. })), passing);
+        let is_array = matches!(self.types.compound(ty), Some(Compound::Array { .. }));
+        plan.add(
+            &leaves,
+            is_array || (self.target.groups_structures() && leaves.iter().all(|leaf| leaf.float)),
+            passing,
+        );
         Ok(())
     }
 
     /// The places of a result. There are none if it has to be returned in memory, which the flag tells.
     #[inline]
-    fn plan_result(&self, ty: Type, passing: Passing, variadic: bool) -> Result<(Plan, bool)> {
-        let mut plan = Plan::results(self.target, variadic);
+    fn plan_result(&self, ty: Type, passing: Passing, signature: Signature) -> Result<(Plan, bool)> {
+        if signature.0 != Convention::C && !self.target.has_convention(signature.0) {
+            refuse!(self.builder.function.loc, "the calling convention `{}`", signature.0.name());
+        }
+        let mut plan = Plan::results(self.target, signature);
         self.plan_value(&mut plan, ty, passing)?;
-        Ok(if plan.state.stack > 0 { (Plan::results(self.target, variadic), true) } else { (plan, false) })
+        Ok(if plan.state.stack > 0 { (Plan::results(self.target, signature), true) } else { (plan, false) })
+    }
+
+    fn own_signature(&self) -> Signature {
+        (self.module.symbols[self.builder.function.symbol].convention, self.body.variadic)
+    }
+
+    fn own_results(&self) -> Result<(Plan, bool)> {
+        self.plan_result(self.body.return_type, self.body.result, self.own_signature())
     }
 
     fn own_flags(&self) -> FunctionFlags {
@@ -73,8 +91,8 @@ impl Translation<'_> {
 
     pub fn parameters(&mut self) -> Result<()> {
         let (body, parameters) = (self.body, self.body.parameters.of(&self.body.arguments));
-        let mut plan = Plan::arguments(self.target, body.variadic);
-        let (_, in_memory) = self.plan_result(body.return_type, body.result, body.variadic)?;
+        let mut plan = Plan::arguments(self.target, self.own_signature());
+        let (_, in_memory) = self.own_results()?;
         if in_memory {
             self.plan_value(&mut plan, Type::PTR, RESULT_ADDRESS)?;
         }
@@ -108,7 +126,7 @@ impl Translation<'_> {
     }
 
     pub fn ret(&mut self, value: Option<Value>) -> Result<()> {
-        let (plan, _) = self.plan_result(self.body.return_type, self.body.result, self.body.variadic)?;
+        let (plan, _) = self.own_results()?;
         let mut values = Registers::new();
         match (value, self.entry.result_address) {
             (Some(value), Some(address)) => self.store(value, address, Align::BYTE, MemFlags::empty()),
@@ -126,8 +144,8 @@ impl Translation<'_> {
             return self.intrinsic(inst, intrinsic, call, rest);
         }
         let ty = inst.result.map_or(Type::VOID, |result| self.body.value(result).ty);
-        let (results, in_memory) = self.plan_result(ty, call.result, call.variadic)?;
-        let (mut plan, mut values) = (Plan::arguments(self.target, call.variadic), Registers::new());
+        let (results, in_memory) = self.plan_result(ty, call.result, (call.convention, call.variadic))?;
+        let (mut plan, mut values) = (Plan::arguments(self.target, (call.convention, call.variadic)), Registers::new());
         if let Some(layout) = self.types.layout(ty).filter(|_| in_memory) {
             self.plan_value(&mut plan, Type::PTR, RESULT_ADDRESS)?;
             values.push(local_object(&mut self.builder, self.target, layout.size, layout.align));
@@ -145,16 +163,18 @@ impl Translation<'_> {
         };
 
         let fits = !in_memory && !may_vanish && plan.state.stack <= self.entry.stack_bytes && !plan.passes_memory();
-        if fits && self.is_tail_position(call, inst.result, rest) {
+        if fits && self.is_tail_position(call, inst.result, rest) && results.agrees_with(&self.own_results()?.0) {
             self.check_guard();
             plan.tail_call(&mut self.builder, callee, &values);
             return Ok(Outcome::LeftFunction);
         } else if call.must_be_tail {
             fail!(inst.loc, "this `musttail` call cannot be made a tail call");
         }
-        for (index, offset, passing) in plan.memory_arguments() {
+        for (index, offset, skipped, passing) in plan.memory_arguments() {
             let copy = stack_address(&mut self.builder, offset, passing.bytes, false);
-            self.copy_memory(copy, values[index], passing.bytes.into(), passing.align.min(self.target.stack_align()));
+            let (source, align) =
+                (self.builder.offset(values[index], skipped.into()), passing.align.at_offset(skipped.into()));
+            self.copy_memory(copy, source, (passing.bytes - skipped).into(), align.min(self.target.stack_align()));
         }
         plan.needs_landing = call.flags.contains(FunctionFlags::RETURNS_TWICE)
             && self.own_flags().contains(FunctionFlags::BRANCH_TARGETS);
@@ -170,7 +190,7 @@ impl Translation<'_> {
 
     /// Calls a library function for an intrinsic that has no result.
     pub fn call_for_intrinsic(&mut self, name: &str, values: &[VReg], call: &Call, rest: &[llvm::Inst]) -> Outcome {
-        let (mut plan, callee) = (Plan::arguments(self.target, false), self.builder.external(name));
+        let (mut plan, callee) = (Plan::arguments(self.target, PLAIN), self.builder.external(name));
         values
             .iter()
             .for_each(|&value| plan.add(&[Leaf::new(self.builder.ty(value), false)], false, Passing::default()));
@@ -178,7 +198,7 @@ impl Translation<'_> {
             plan.tail_call(&mut self.builder, callee, values);
             return Outcome::LeftFunction;
         }
-        plan.call(&mut self.builder, callee, values, &Plan::results(self.target, false));
+        plan.call(&mut self.builder, callee, values, &Plan::results(self.target, PLAIN));
         Outcome::Continues
     }
 

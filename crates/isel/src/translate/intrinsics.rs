@@ -49,12 +49,19 @@ impl Translation<'_> {
             Intrinsic::ObjectSize => results.push(self.builder.constant(ty, if number(1) == Some(0) { -1 } else { 0 })),
             Intrinsic::MultiplyAdd => {
                 let [a, b, c] = [0, 1, 2].map(|index| self.reg(arguments[index]));
-                results.push(if crate::legalize::is_legal(self.target, G_FMA, ty.element().bits()) {
-                    self.builder.ternary(G_FMA, ty, a, b, c)
-                } else {
-                    let product = self.builder.binary(G_FMUL, a, b);
-                    self.builder.binary(G_FADD, product, c)
-                });
+                results.push(
+                    if crate::legalize::is_legal(
+                        self.target,
+                        self.builder.function.features,
+                        G_FMA,
+                        ty.element().bits(),
+                    ) {
+                        self.builder.ternary(G_FMA, ty, a, b, c)
+                    } else {
+                        let product = self.builder.binary(G_FMUL, a, b);
+                        self.builder.binary(G_FADD, product, c)
+                    },
+                );
             }
             Intrinsic::IsFloatClass => {
                 let (classes, value) = (number(1).unwrap_or(0), self.reg(arguments[0]));
@@ -112,11 +119,11 @@ impl Translation<'_> {
         let is_volatile = self.body.as_int(arguments[3]) != Some(0);
         let bytes =
             self.body.as_int(arguments[2]).filter(|&bytes| bytes >= 0 && !is_volatile).map(|bytes| bytes as u64);
+        let align = |index: usize| call.arguments.of(&self.body.arguments)[index].passing.pointee_align;
+        let (to_align, from_align) = (align(0), align(1));
         let inlined = bytes.is_some_and(|bytes| match (intrinsic, self.builder.as_constant(source)) {
-            (Intrinsic::MemorySet, byte) => {
-                byte.is_some_and(|byte| self.fill_inline(to, byte as u8, bytes, Align::BYTE))
-            }
-            _ => self.copy_inline(to, source, bytes, Align::BYTE),
+            (Intrinsic::MemorySet, byte) => byte.is_some_and(|byte| self.fill_inline(to, byte as u8, bytes, to_align)),
+            _ => self.copy_inline(to, source, bytes, to_align.min(from_align)),
         });
         if inlined {
             return Outcome::Continues;

@@ -14,6 +14,8 @@ use super::probability::COLD_RATIO;
 const MIN_TABLE_RANGES: usize = 8;
 /// A table may have this many entries for each range in it.
 const MAX_TABLE_SPARSENESS: u64 = 10;
+/// With a jump for each entry after it, a table this long is still within the reach of its 16-bit entries.
+const MAX_TABLE: u64 = 1 << 14;
 const MAX_CHAIN: usize = 3;
 
 #[derive(Clone, Copy)]
@@ -110,7 +112,10 @@ impl Translation<'_> {
         }
         let tables_allowed =
             !self.module.symbols[self.builder.function.symbol].attributes.flags.contains(FunctionFlags::NO_JUMP_TABLES);
-        if tables_allowed && ranges.len() >= MIN_TABLE_RANGES && span < MAX_TABLE_SPARSENESS * ranges.len() as u64 {
+        if tables_allowed
+            && ranges.len() >= MIN_TABLE_RANGES
+            && span < MAX_TABLE.min(MAX_TABLE_SPARSENESS * ranges.len() as u64)
+        {
             return self.jump_table(decision);
         }
         if ranges.len() <= MAX_CHAIN {

@@ -91,6 +91,7 @@ fn substitute(function: &mut Function, inst: Inst, index: usize, new: PhysReg, i
     if !old.flags.contains(RegFlags::RENAMABLE)
         || old.is_implicit()
         || is_tied
+        || (old.is_def() && data.condition.is_some())
         || data.opcode == UNKNOWN
         || !data.flags.is_empty()
         || operands.iter().any(is_implied)

@@ -2,7 +2,7 @@
 
 use minillc_ir::Align;
 use minillc_ir::isa::{Bank, Class};
-use minillc_ir::llvm::PassingFlags;
+use minillc_ir::llvm::{Convention, PassingFlags};
 use minillc_ir::mir::{Inst, Llt, Mem, SlotKind};
 use minillc_isel::{
     Assignment, Builder, CallOpcodes, Group, LegalRule, Lowering, Piece, Place, Selector, VariadicArea,
@@ -66,6 +66,18 @@ impl Lowering for AArch64 {
             ret: op::RET_ReallyLR,
             mask: AAPCS,
         }
+    }
+
+    fn has_convention(&self, _: Convention) -> bool {
+        false
+    }
+
+    fn float_piece_bits(&self, _: &Assignment) -> u32 {
+        128
+    }
+
+    fn groups_structures(&self) -> bool {
+        false
     }
 
     fn assign(&self, state: &mut Assignment, group: &Group, pieces: &mut [Piece]) {

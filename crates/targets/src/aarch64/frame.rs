@@ -15,11 +15,11 @@ use minillc_ir::isa::{Class, PhysReg, Traits};
 use minillc_ir::llvm::FunctionFlags;
 use minillc_ir::mir::{At, Function, Inst, InstFlags, Mem, MemFlags, Operand, def};
 use minillc_ir::{Align, operands};
-use minillc_passes::{FrameLowering, FramePlan, FrameShape};
+use minillc_passes::{Addressing, FrameLowering, FramePlan, FrameShape};
 
 use super::abi::STACK_ALIGN;
+use super::addressing::with_offset;
 use super::immediates::{MoveStep, move_steps};
-use super::instructions::AccessForms;
 use super::instructions::op::*;
 use super::object::{GOT_PAGE, GOT_PAGE_OFFSET};
 use super::registers::{class, reg};
@@ -134,21 +134,21 @@ impl FrameLowering for AArch64 {
         (base, offset): (PhysReg, i64),
         scratch: Option<PhysReg>,
     ) -> Option<()> {
-        let (opcode, operands) = (function[inst].opcode, function.operands(inst));
-        let own = operands.get(index + 1)?.as_imm()?;
-        if opcode == ADDXri {
-            add_offset(function, At::Before(inst), operands[0].as_phys()?, base, offset + (own << operands[3].imm()));
+        let operands = function.operands(inst);
+        if function[inst].opcode == ADDXri {
+            let own = operands.get(index + 1)?.as_imm()? << operands[3].imm();
+            add_offset(function, At::Before(inst), operands[0].as_phys()?, base, offset + own);
             function.remove(inst);
             return Some(());
         }
-        let forms = AccessForms::of(opcode).filter(|forms| opcode == forms.scaled || opcode == forms.unscaled)?;
-        let offset = offset + if opcode == forms.scaled { own * forms.bytes } else { own };
-        let (base, (opcode, operand)) = match forms.with_offset(offset) {
+        let access = Self::access(function, inst).filter(|_| index == 1)?;
+        let offset = offset + access.offset;
+        let (base, (opcode, operand)) = match with_offset(access, offset) {
             Some(form) => (base, form),
             None => {
-                let near = if offset > 0 && forms.with_offset(offset & 0xfff).is_some() { offset & 0xfff } else { 0 };
+                let near = if offset > 0 && with_offset(access, offset & 0xfff).is_some() { offset & 0xfff } else { 0 };
                 add_offset(function, At::Before(inst), scratch?, base, offset - near);
-                (scratch?, forms.with_offset(near)?)
+                (scratch?, with_offset(access, near)?)
             }
         };
         function[inst].opcode = opcode;
@@ -200,12 +200,8 @@ pub fn unwind_steps(function: &Function, inst: Inst, step: &mut dyn FnMut(Unwind
     let operands = &function.operands(inst)[..row.operands.len()];
     match (opcode, operands) {
         (PACIASP | AUTIASP, _) => step(UnwindStep::ToggleSigned),
-        (ADDXri | SUBXri, [to, from, amount, shift]) if let Some((to, from)) = to.as_phys().zip(from.as_phys()) => {
-            step(UnwindStep::Move {
-                to,
-                from,
-                offset: (amount.imm() << shift.imm()) * if opcode == SUBXri { -1 } else { 1 },
-            });
+        _ if let Some((to, from, offset)) = AArch64::addition(function, inst) => {
+            step(UnwindStep::Move { to, from, offset })
         }
         (_, [values @ .., _, offset]) if row.is(Traits::LOAD | Traits::STORE) => {
             let (bumps, is_store) = (row.tie.is_some(), function[inst].flags.contains(InstFlags::FRAME_SETUP));

@@ -1,6 +1,5 @@
 //! The numbers that fit in instructions, in the forms in which MIR keeps them.
 
-use minillc_ir::mir::Predicate;
 use minillc_ir::zero_extend;
 use smallvec::SmallVec;
 
@@ -95,50 +94,6 @@ pub fn chunk_shift(value: i64, bits: i64) -> Option<i64> {
     (value >> shift >> 16 == 0).then_some(shift.into())
 }
 
-/// The eight bits by which `fmov` takes a float: a sign, three of exponent and four of fraction.
-pub fn small_float(bits: i64, width: i64) -> Option<i64> {
-    let (fraction_bits, bias) = if width == 32 { (23, 127) } else { (52, 1023) };
-    let exponent = (zero_extend(bits, width as u32 - 1) >> fraction_bits) as i64 - bias;
-    (bits.trailing_zeros() >= fraction_bits - 4 && (-3..=4).contains(&exponent))
-        .then(|| (bits >> (width - 1) & 1) << 7 | ((exponent - 1) & 7) << 4 | bits >> (fraction_bits - 4) & 15)
-}
-
-pub fn small_float_value(encoded: i64) -> f64 {
-    let magnitude = (16 + (encoded & 15)) as f64 * 2f64.powi(minillc_ir::sign_extend(encoded >> 4, 3) as i32 - 3);
-    if encoded >> 7 == 0 { magnitude } else { -magnitude }
-}
-
-/// Condition codes. Each one's opposite differs in its lowest bit.
-pub mod cc {
-    pub const EQ: i64 = 0;
-    pub const NE: i64 = 1;
-    pub const HS: i64 = 2;
-    pub const MI: i64 = 4;
-    pub const VS: i64 = 6;
-    pub const HI: i64 = 8;
-    pub const GE: i64 = 10;
-    pub const GT: i64 = 12;
-    pub const NAMES: [&str; 16] =
-        ["eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", "al", "nv"];
-}
-
-/// The condition that holds after a comparison for which `predicate` does. `one` and `ueq` have none.
-#[inline]
-pub fn condition(predicate: Predicate) -> i64 {
-    let direct = |predicate| match predicate {
-        Predicate::EQ | Predicate::OEQ => Some(cc::EQ),
-        Predicate::UGE => Some(cc::HS),
-        Predicate::UGT => Some(cc::HI),
-        Predicate::SGE | Predicate::OGE => Some(cc::GE),
-        Predicate::SGT | Predicate::OGT => Some(cc::GT),
-        Predicate::OLT => Some(cc::MI),
-        Predicate::OLE => Some(cc::HI ^ 1),
-        Predicate::UNO => Some(cc::VS),
-        _ => None,
-    };
-    direct(predicate).unwrap_or_else(|| direct(predicate.inverse()).expect("a predicate with one condition") ^ 1)
-}
-
 /// Flags, as `NZCV`, under which a condition holds.
 pub fn flags_satisfying(condition: i64) -> i64 {
     [4, 0, 2, 0, 8, 0, 1, 0, 2, 0, 0, 8, 0, 4, 0, 0][condition as usize]
@@ -173,15 +128,6 @@ mod tests {
                 MoveStep::Keep(chunk, shift) => built & !(0xffff << shift) | chunk << shift,
             });
             assert_eq!(built, value);
-        }
-    }
-
-    #[test]
-    fn small_floats_encode_to_themselves() {
-        for encoded in 0..256 {
-            let value = small_float_value(encoded);
-            assert_eq!(small_float(value.to_bits() as i64, 64), Some(encoded));
-            assert_eq!(small_float((value as f32).to_bits() as i32 as i64, 32), Some(encoded));
         }
     }
 }

@@ -1,13 +1,14 @@
 //! The instruction table as the build script compiles it, and the facts about instructions that are not in their rows.
 
-use minillc_ir::isa::{CopyForm, Encoding, Field, OperandKind, Row, Traits};
-use minillc_ir::mir::{Function, Inst, Opcode, Operand, generic};
+use minillc_ir::isa::{CopyForm, OperandKind, Row, Traits};
+use minillc_ir::mir::{Function, Inst, Operand, generic};
 use minillc_ir::put;
 use minillc_ir::text::{Hex, Show};
 
-use super::immediates::{cc, logical_mask, small_float_value};
+use super::immediates::logical_mask;
 use super::object::fixup;
 use super::registers::{class, reg};
+use crate::numbers::{cond, differ, float};
 
 #[expect(dead_code, reason = "some rows serve only MIR input")]
 pub mod op {
@@ -25,10 +26,6 @@ mod rows {
 }
 
 // What the table's assembly column calls.
-
-fn cond(code: i64) -> &'static str {
-    cc::NAMES[code as usize & 15]
-}
 
 /// A shift of a register: its kind times 64, plus its amount.
 fn shift(shift: i64) -> impl Show {
@@ -49,16 +46,8 @@ fn index(is_wide: bool, signed: i64, scaled: i64, log2_size: i64) -> impl Show {
     (name, (scaled != 0).then_some((" #", log2_size)))
 }
 
-fn differ(a: &Operand, b: &Operand) -> bool {
-    !a.same_value(b)
-}
-
 fn mask(encoded: i64, bits: i64) -> Hex {
     Hex(logical_mask(encoded, bits).unwrap_or(0))
-}
-
-fn float(encoded: i64) -> String {
-    format!("{:?}", small_float_value(encoded))
 }
 
 /// Each bit stands for a byte.
@@ -73,36 +62,5 @@ pub fn invert_branch(function: &mut Function, branch: Inst) {
     match pairs.iter().find(|pair| pair.0 == opcode || pair.1 == opcode) {
         Some(&(zero, nonzero)) => function[branch].opcode = if opcode == zero { nonzero } else { zero },
         None => function.operands_mut(branch)[0] = Operand::Imm(function.operands(branch)[0].imm() ^ 1),
-    }
-}
-
-/// The forms of one load or store. The table lists them in this order, for each kind of access.
-#[derive(Clone, Copy)]
-pub struct AccessForms {
-    pub scaled: Opcode,
-    pub unscaled: Opcode,
-    pub bytes: i64,
-}
-
-const FORMS: u16 = 6;
-
-impl AccessForms {
-    /// The forms of the load or store of one register that `opcode` is one of.
-    pub fn of(opcode: Opcode) -> Option<Self> {
-        let last = op::STRQroW.0;
-        let first =
-            (op::LDRBBui.0..=last).contains(&opcode.0).then(|| opcode.0 - (opcode.0 - op::LDRBBui.0) % FORMS)?;
-        let fixed = ROWS[first as usize].encoding.fixed;
-        let is_vector = fixed >> 26 & 1 == 1 && fixed >> 23 & 1 == 1;
-        let [scaled, unscaled] = [0, 1].map(|form| Opcode(first + form));
-        Some(Self { scaled, unscaled, bytes: if is_vector { 16 } else { 1 << (fixed >> 30) } })
-    }
-
-    /// The form that takes `offset`, and its operand.
-    pub fn with_offset(self, offset: i64) -> Option<(Opcode, i64)> {
-        if offset % self.bytes == 0 && (0..4096).contains(&(offset / self.bytes)) {
-            return Some((self.scaled, offset / self.bytes));
-        }
-        (-256..256).contains(&offset).then_some((self.unscaled, offset))
     }
 }

@@ -1,6 +1,7 @@
 //! AArch64: ARMv8-A with floating point and Advanced SIMD, little-endian, by AAPCS64 and the ELF ABI.
 
 mod abi;
+mod addressing;
 mod branch_targets;
 mod frame;
 mod immediates;
@@ -66,11 +67,20 @@ impl Target for AArch64 {
     }
 
     fn finishing_passes(&self) -> &'static [TargetPass] {
-        &[TargetPass {
-            name: "aarch64-branch-targets",
-            summary: "Marks where indirect branches may land, in functions that enforce that",
-            new: || Box::new(branch_targets::BranchTargets),
-        }]
+        &[
+            TargetPass {
+                name: "aarch64-ldst-opt",
+                summary: "Pairs loads and stores, and merges the steps of pointers into them",
+                optional: true,
+                new: || Box::new(minillc_passes::AccessMerging(AArch64)),
+            },
+            TargetPass {
+                name: "aarch64-branch-targets",
+                summary: "Marks where indirect branches may land, in functions that enforce that",
+                optional: false,
+                new: || Box::new(branch_targets::BranchTargets),
+            },
+        ]
     }
 
     fn object_format(&self) -> &'static ObjectFormat {

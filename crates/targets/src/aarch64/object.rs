@@ -1,10 +1,11 @@
 //! Relocations and assembly syntax, from "ELF for the Arm 64-bit Architecture".
 
-use minillc_ir::isa::Fixup;
+use minillc_ir::Align;
+use minillc_ir::isa::{Features, Fixup};
 use minillc_ir::llvm::Module;
 use minillc_ir::mir::Modifier;
 
-use crate::ObjectFormat;
+use crate::{Description, ObjectFormat, UnwindFormat};
 
 pub const PAGE: Modifier = Modifier(1);
 pub const PAGE_OFFSET: Modifier = Modifier(2);
@@ -37,13 +38,18 @@ pub mod fixup {
 
 pub static FORMAT: ObjectFormat = ObjectFormat {
     elf_machine: 183,
+    elf_flags: 0,
+    addends_in_place: false,
+    odd_functions: false,
+    tables_in_code: false,
+    unwind: UnwindFormat::Dwarf,
     relocation,
     data_relocation,
     modifier_prefixes: &["", "", ":lo12:", ":got:", ":got_lo12:", ""],
     immediate_prefix: "#",
     nop: &0xd503_201f_u32.to_le_bytes(),
     code_marker: Some("$x"),
-    property,
+    description,
 };
 
 fn relocation(fixup: Fixup, modifier: Modifier) -> Option<u32> {
@@ -70,8 +76,20 @@ fn data_relocation(bytes: u8, relative: bool) -> Option<u32> {
 }
 
 /// `GNU_PROPERTY_AARCH64_FEATURE_1_AND`, with a bit each for branch targets and signed returns.
-fn property(module: &Module<'_>) -> Option<(u32, u32)> {
+fn description(module: &Module<'_>, _: Features) -> Option<Description> {
+    const NT_GNU_PROPERTY_TYPE_0: u32 = 5;
     let has = |flag| u32::from(module.flag(flag).is_some_and(|value| value != 0));
     let features = has("branch-target-enforcement") | has("sign-return-address") << 1;
-    (features != 0).then_some((0xc000_0000, features))
+    let words = [4, 16, NT_GNU_PROPERTY_TYPE_0, u32::from_le_bytes(*b"GNU\0"), 0xc000_0000, 4, features, 0];
+    (features != 0).then(|| Description {
+        section: ".note.gnu.property",
+        elf_type: 7,
+        is_loaded: true,
+        align: Align::of(8),
+        bytes: words.map(u32::to_le_bytes).concat(),
+        directives: format!(
+            "\t.section\t.note.gnu.property,\"a\",%note\n\t.p2align\t3\n\t.4byte\t{}\n",
+            words.map(|word| word.to_string()).join(", ")
+        ),
+    })
 }

@@ -146,6 +146,8 @@ pub fn isa() -> Isa {
         stack_pointer: reg::SP,
         frame_pointer: reg::FP,
         return_address: reg::LR,
+        flags: reg::NZCV,
+        lacks: |_| 0..0,
         pointer_bits: 64,
         modifiers: &super::object::MODIFIER_NAMES,
         jump: op::B,

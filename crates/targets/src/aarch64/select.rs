@@ -1,14 +1,15 @@
 //! The selection rules as the build script compiles them, and the Rust that their guards and results call.
 
 use minillc_ir::mir::generic::*;
-use minillc_ir::mir::{Inst, Label, Operand, Predicate, RegFlags, RegOperand, VReg, def};
-use minillc_ir::zero_extend;
+use minillc_ir::mir::{Inst, Label, Operand, RegFlags, RegOperand, VReg, def};
 use minillc_isel::Selector;
 
 use super::immediates::*;
 use super::instructions::op::*;
 use super::object::{GOT, PAGE, PAGE_OFFSET};
 use super::registers::{BSUB, SUB_32, class, reg};
+
+use crate::numbers::*;
 
 pub use rules::select;
 
@@ -19,34 +20,12 @@ mod rules {
     include!(concat!(env!("OUT_DIR"), "/aarch64_rules.rs"));
 }
 
-const EQ: Predicate = Predicate::EQ;
-const NE: Predicate = Predicate::NE;
-const ULT: Predicate = Predicate::ULT;
-const UGT: Predicate = Predicate::UGT;
-const SLT: Predicate = Predicate::SLT;
-const SGT: Predicate = Predicate::SGT;
-const ONE: Predicate = Predicate::ONE;
-const UEQ: Predicate = Predicate::UEQ;
-
 fn page(label: Operand) -> Operand {
     label.modified(PAGE)
 }
 
 fn page_offset(label: Operand) -> Operand {
     label.modified(PAGE_OFFSET)
-}
-
-fn exact_log2(value: i64) -> Option<i64> {
-    (value > 0 && value.count_ones() == 1).then(|| value.ilog2().into())
-}
-
-fn single_bit(value: i64, bits: u32) -> Option<i64> {
-    (zero_extend(value, bits).count_ones() == 1).then(|| value.trailing_zeros().into())
-}
-
-/// The width of a mask of low bits.
-fn low_ones(mask: i64) -> Option<i64> {
-    exact_log2(mask.wrapping_add(1)).filter(|&width| width > 0)
 }
 
 /// Whether a shift, or an addition with a shift, multiplies by `factor`.
@@ -82,16 +61,6 @@ fn stored(s: &Selector<'_>, value: VReg) -> Operand {
         (Some(0), _) => reg::WZR.into(),
         (_, 8) => value.into(),
         _ => low(s, value),
-    }
-}
-
-/// The base of an access: a stack slot or the stack pointer where that is what the register holds.
-#[inline]
-fn address(s: &Selector<'_>, base: VReg) -> Operand {
-    match s.def(base).map(|def| (s.opcode(def), def)) {
-        Some((G_FRAME_INDEX, def)) => s.operand(def, 1),
-        Some((COPY, def)) if s.operand(def, 1).as_phys() == Some(reg::SP) => reg::SP.into(),
-        _ => base.into(),
     }
 }
 

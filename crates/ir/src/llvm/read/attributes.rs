@@ -1,7 +1,7 @@
 //! Reading attributes. Each is honoured, known to be only a hint, or refused.
 
 use super::Reader;
-use crate::llvm::{Attributes, FramePointer, FunctionFlags, Passing, PassingFlags};
+use crate::llvm::{Attributes, Convention, FramePointer, FunctionFlags, Passing, PassingFlags};
 use crate::{Align, Result, fail, refuse};
 
 impl<'a> Reader<'a, '_> {
@@ -75,6 +75,7 @@ impl<'a> Reader<'a, '_> {
                 self.cursor.expect(b')')?;
             }
         }
+        passing.pointee_align = stated_align.unwrap_or_default();
         if passing.flags.contains(PassingFlags::BY_VALUE) {
             passing.align = stated_align.unwrap_or(passing.align).max(Align::BYTE);
         }
@@ -85,20 +86,24 @@ impl<'a> Reader<'a, '_> {
         Ok((self.cursor.raw_string()?, if self.cursor.eat(b'=') { self.cursor.raw_string()? } else { b"" }))
     }
 
-    /// Takes an optional calling convention. Those that we accept are all the C convention on our targets.
+    /// Takes an optional calling convention.
     #[inline]
-    pub fn calling_convention(&mut self) -> Result<()> {
+    pub fn calling_convention(&mut self) -> Result<Convention> {
         if !matches!(self.cursor.peek(), b'a'..=b'h' | b'm' | b'r'..=b'z') && !self.cursor.rest().starts_with(b"pr") {
-            return Ok(());
+            return Ok(Convention::C);
         }
-        match self.cursor.peek_word() {
-            word @ (b"fastcc" | b"ccc" | b"coldcc") => self.cursor.advance(word.len()),
+        let convention = match self.cursor.peek_word() {
+            b"fastcc" | b"ccc" | b"coldcc" | b"arm_aapcs_vfpcc" => Convention::C,
+            b"arm_aapcscc" => Convention::SoftFloat,
+            b"amdgpu_kernel" => Convention::Kernel,
+            b"amdgpu_ps" => Convention::PixelShader,
             word if word.ends_with(b"cc") || word.ends_with(b"_pcs") || word.starts_with(b"amdgpu_") => {
                 refuse!(self.cursor.loc(), "the calling convention `{}`", word.escape_ascii())
             }
-            _ => {}
-        }
-        Ok(())
+            _ => return Ok(Convention::C),
+        };
+        self.cursor.word();
+        Ok(convention)
     }
 
     /// Takes the attributes of a function or a call, up to the first thing that is not one.

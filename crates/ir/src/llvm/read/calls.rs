@@ -25,7 +25,7 @@ impl FunctionReader<'_, '_> {
             self.reader.cursor.expect_word("call")?;
         }
         self.reader.skip_flags();
-        self.reader.calling_convention()?;
+        let convention = self.reader.calling_convention()?;
         let mut result = self.reader.passing()?;
         let space = self.reader.address_space()?;
         let ty = self.result_type()?;
@@ -59,8 +59,8 @@ impl FunctionReader<'_, '_> {
             // What the callee declares holds even where the call does not repeat it.
             let passings = self.body.arguments[arguments.range()].iter_mut().map(|argument| &mut argument.passing);
             for (passing, &declared) in std::iter::once(&mut result).chain(passings).zip(&data.passing) {
-                if *passing == Passing::default() {
-                    *passing = declared;
+                if passing.flags.is_empty() && passing.align == crate::Align::BYTE {
+                    *passing = Passing { pointee_align: passing.pointee_align, ..declared };
                 }
             }
         }
@@ -79,7 +79,17 @@ impl FunctionReader<'_, '_> {
         let must_be_tail = keyword == b"musttail";
         let may_be_tail = must_be_tail || keyword == b"tail";
         let flags = attributes.flags;
-        self.body.calls.push(Call { callee, intrinsic, arguments, result, variadic, may_be_tail, must_be_tail, flags });
+        self.body.calls.push(Call {
+            callee,
+            intrinsic,
+            arguments,
+            result,
+            convention,
+            variadic,
+            may_be_tail,
+            must_be_tail,
+            flags,
+        });
         Ok((Op::Call(self.body.calls.len() as u32 - 1), ty))
     }
 

@@ -325,7 +325,7 @@ impl<'a> Reader<'a, '_> {
     fn function_header(&mut self, data: &mut SymbolData<'a>, has_body: bool) -> Result<()> {
         while self.cursor.peek() == b'!' && self.property(data)? {}
         self.qualifiers(data)?;
-        self.calling_convention()?;
+        data.convention = self.calling_convention()?;
         (data.is_function, data.intrinsic) = (true, Intrinsic::named(&data.name));
         if let Definition::Function { signature, .. } = &mut data.definition {
             *signature = self.cursor.loc();

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Reading;
 use crate::isa::{OperandKind, Traits};
 use crate::llvm::Cursor;
-use crate::mir::{At, Inst, InstFlags, KeptInst, Mem, MemFlags, Operand, RegFlags, generic};
+use crate::mir::{At, Inst, InstFlags, KeptInst, Mem, MemFlags, Opcode, Operand, RegFlags, generic, spelling};
 use crate::{Align, Block, Result};
 
 /// What may follow the operands, each with a value.
@@ -78,7 +78,15 @@ impl<'a> Reading<'_, 'a> {
             }
         }
 
-        let row = self.function.isa.row(opcode);
+        let (isa, written) = (self.function.isa, operands.clone());
+        let mut namesakes =
+            isa.rows.iter().zip(0..).skip(opcode.index()).take_while(|(row, _)| row.name.as_bytes() == name);
+        let (named, mut condition) = (isa.row(opcode), None);
+        match namesakes.find_map(|(row, number)| Some((number, spelling::interpret(isa, row, &written)?))) {
+            Some((number, ours)) => (opcode, (operands, condition)) = (Opcode(number), ours),
+            None => opcode = generic::UNKNOWN,
+        }
+        let row = isa.row(opcode);
         let explicit = operands.iter().take_while(|operand| !operand.is_implicit()).count();
         let is_wider_than_ours = row.is(Traits::GENERIC) && !row.is(Traits::VARIADIC) && explicit > row.operands.len();
         // Text can stand for an address that we cannot model, but not for a register or a generic constant.
@@ -93,7 +101,13 @@ impl<'a> Reading<'_, 'a> {
             || (explicit == row.operands.len() && !(row.valid)(&operands))
         {
             (opcode, kept.name) = (generic::UNKNOWN, String::from_utf8_lossy(name).into_owned());
-            kept.results = results;
+            (kept.results, operands, condition) = (results, written, None);
+            // What the row would have read holds all the same.
+            for &reg in named.reads.iter().filter(|_| named.is(Traits::RETURN)) {
+                if !operands.contains(&Operand::implicit_use(reg)) {
+                    operands.push(Operand::implicit_use(reg));
+                }
+            }
         } else {
             // The row's own implicit operands need no place of their own.
             let start = operands
@@ -106,7 +120,7 @@ impl<'a> Reading<'_, 'a> {
             }
         }
         let inst = self.function.insert(At::End(block), opcode, &operands);
-        self.function[inst].flags = flags;
+        (self.function[inst].flags, self.function[inst].condition) = (flags, condition);
         if cursor.rest().starts_with(b"::") {
             cursor.advance(2);
             let (mut start, mut texts) = (*cursor, vec![self.skip_item(cursor)?]);

@@ -167,9 +167,10 @@ struct Reading<'r, 'a> {
 
 impl MirReader {
     pub fn new(isa: &'static Isa) -> Self {
-        let rows = isa.rows.iter().zip(0..).filter(|&(_, opcode)| Opcode(opcode) != generic::UNKNOWN);
+        let rows =
+            isa.rows.iter().zip(0..isa.rows.len() as u16).filter(|&(_, opcode)| Opcode(opcode) != generic::UNKNOWN);
         Self {
-            opcodes: rows.map(|(row, opcode)| (row.name.as_bytes(), Opcode(opcode))).collect(),
+            opcodes: rows.rev().map(|(row, opcode)| (row.name.as_bytes(), Opcode(opcode))).collect(),
             registers: isa.regs.iter().zip(0..).map(|(data, reg)| (data.name.as_bytes(), PhysReg(reg))).collect(),
         }
     }
@@ -211,7 +212,7 @@ fn infer_properties(function: &mut Function, wanted: Properties) {
     let mut defined = vec![false; function.vregs().len()];
     for inst in function.layout.iter().flat_map(|&block| function.insts(block)) {
         holding.remove(if function.is(inst, Traits::GENERIC) { selection } else { Properties::empty() });
-        if function.is(inst, Traits::PSEUDO) || function[inst].opcode == generic::COPY {
+        if function.row(inst).is_early_pseudo() || function[inst].opcode == generic::COPY {
             holding.remove(Properties::NO_PSEUDOS);
         }
         for operand in function.operands(inst) {

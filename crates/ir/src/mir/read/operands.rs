@@ -11,8 +11,8 @@ use crate::mir::{Label, Llt, Modifier, Operand, Predicate, Reg, RegFlags, RegOpe
 use crate::{Id, Loc, Result, fail, sign_extend};
 
 /// What follows `%` in an operand that is not a virtual register.
-const NOT_REGISTERS: [&[u8]; 8] =
-    [b"bb.", b"stack.", b"fixed-stack.", b"const.", b"jump-table.", b"subreg.", b"ir.", b"ir-block."];
+const NOT_REGISTERS: [&[u8]; 9] =
+    [b"bb.", b"label.", b"stack.", b"fixed-stack.", b"const.", b"jump-table.", b"subreg.", b"ir.", b"ir-block."];
 
 impl<'a> Reading<'_, 'a> {
     pub fn numbered_vreg(&mut self, loc: Loc, number: u64) -> Result<VReg> {
@@ -213,6 +213,9 @@ impl<'a> Reading<'_, 'a> {
                     }
                     (b"const.", Some(number)) => self.pool.get(&number).copied().map(Label::Pool),
                     (b"jump-table.", Some(number)) => self.jump_tables.get(&number).copied().map(Label::JumpTable),
+                    (b"label.", Some(number)) if number <= self.max_number => {
+                        Some(Label::Local(Id::new(number as usize)))
+                    }
                     (b"ir." | b"ir-block.", _) => return Ok(None),
                     _ => None,
                 };

@@ -1,0 +1,97 @@
+//! ARM: Thumb-2 for ARMv7-A with VFPv3, little-endian, by AAPCS-VFP and the ELF ABI.
+//!
+//! Selection makes only 32-bit instructions, so any register suits any operand. The 16-bit forms, the IT blocks and
+//! the literals come last, once registers and places are known.
+
+mod abi;
+mod addressing;
+mod frame;
+mod immediates;
+mod instructions;
+mod islands;
+mod it_blocks;
+mod legal;
+mod narrow;
+mod object;
+mod processor;
+mod registers;
+mod select;
+
+use std::sync::LazyLock;
+
+use minillc_ir::Align;
+use minillc_ir::isa::{Features, Isa};
+use minillc_ir::llvm::DataLayout;
+use minillc_ir::mir::{Function, Inst};
+
+use crate::{ObjectFormat, Processor, Target, TargetPass, UnwindStep};
+
+pub struct Arm;
+
+static ISA: LazyLock<Isa> = LazyLock::new(registers::isa);
+
+impl Target for Arm {
+    fn name(&self) -> &'static str {
+        "arm"
+    }
+
+    fn is_named(&self, arch: &str) -> bool {
+        (arch.starts_with("arm") && !arch.starts_with("arm64")) || arch.starts_with("thumb")
+    }
+
+    fn check_system(&self, system: &[&str]) -> Result<(), String> {
+        match system.last() {
+            None | Some(&("gnueabihf" | "gnueabihft64" | "musleabihf" | "eabihf")) => Ok(()),
+            Some(last) => Err(format!("ARM for `{last}`, which has soft floats or another ABI; use gnueabihf")),
+        }
+    }
+
+    fn features(&self, processor: &Processor<'_>) -> Result<Features, String> {
+        processor::features(processor)
+    }
+
+    fn isa(&self) -> &'static Isa {
+        &ISA
+    }
+
+    fn data_layout(&self) -> DataLayout {
+        DataLayout { pointer_bits: |_| 32, max_scalar_align: Align::of(8), max_vector_align: Align::of(8) }
+    }
+
+    fn finishing_passes(&self) -> &'static [TargetPass] {
+        &[
+            TargetPass {
+                name: "arm-ldst-opt",
+                summary: "Pairs loads and stores, and merges the steps of pointers into them",
+                optional: true,
+                new: || Box::new(minillc_passes::AccessMerging(Arm)),
+            },
+            TargetPass {
+                name: "thumb2-reduce-size",
+                summary: "Uses 16-bit instructions, and the flags that they set",
+                optional: true,
+                new: || Box::new(narrow::Narrowing),
+            },
+            TargetPass {
+                name: "thumb2-it",
+                summary: "Puts conditional instructions in IT blocks",
+                optional: false,
+                new: || Box::new(it_blocks::ItBlocks),
+            },
+            TargetPass {
+                name: "arm-cp-islands",
+                summary: "Places literals and jump tables among the code, within their reach",
+                optional: false,
+                new: || Box::<islands::Islands>::default(),
+            },
+        ]
+    }
+
+    fn object_format(&self) -> &'static ObjectFormat {
+        &object::FORMAT
+    }
+
+    fn unwind_steps(&self, function: &Function, inst: Inst, step: &mut dyn FnMut(UnwindStep)) {
+        frame::unwind_steps(function, inst, step);
+    }
+}
