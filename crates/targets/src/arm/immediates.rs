@@ -35,7 +35,7 @@ pub const ROR: i64 = 4;
 
 /// How VFP loads and stores keep an offset: in words, with 256 added if it is negative.
 pub fn vfp_offset(offset: i64) -> Option<i64> {
-    (offset % 4 == 0 && (-1020..=1020).contains(&offset)).then(|| i64::from(offset < 0) << 8 | offset.abs() / 4)
+    (offset % 4 == 0 && (-1020..=1020).contains(&offset)).then(|| (i64::from(offset < 0) << 8) | (offset.abs() / 4))
 }
 
 pub fn vfp_offset_bytes(operand: i64) -> i64 {
