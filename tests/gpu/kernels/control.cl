@@ -22,7 +22,7 @@ K(early_exits) {
 K(leaving_loops) {
   u32 count = 0, seed = a;
   _Bool odd;
-  do {
+  _Pragma("nounroll") do {
     seed = seed * 1664525 + 1013904223;
     odd = seed >> 20 & 1;
   } while (++count < 20 && (in[GID + count] ^ seed) % 5);

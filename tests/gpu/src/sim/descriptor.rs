@@ -71,6 +71,8 @@ impl Descriptor {
         if !old {
             let manual = preloads.contains(&SegmentBuffer) || preloads.contains(&FlatScratch);
             require(!manual, "gfx1100 has neither a private segment buffer nor flat scratch init")?;
+            // A hardware bug, which llc avoids by padding the user registers.
+            require(count(&preloads) >= 16, "gfx1100 needs at least 16 user and system SGPRs to be enabled")?;
         }
 
         let descriptor = Self {

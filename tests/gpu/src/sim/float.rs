@@ -110,8 +110,10 @@ fn is_signalling(value: f64) -> bool {
 }
 
 pub fn min(v: &Inputs, x: f64, y: f64) -> f64 {
+    if let Some(nan) = [x, y].into_iter().find(|value| v.ieee && is_signalling(*value)) {
+        return f64::from_bits(nan.to_bits() | QUIET);
+    }
     match (x.is_nan(), y.is_nan()) {
-        _ if v.ieee && (is_signalling(x) || is_signalling(y)) => f64::NAN,
         (_, true) => x,
         (true, _) => y,
         _ => std::cmp::min_by(x, y, f64::total_cmp),
