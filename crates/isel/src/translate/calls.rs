@@ -118,7 +118,10 @@ impl Translation<'_> {
         self.guard_stack();
         let frame = &mut self.builder.function.frame;
         frame.returns_twice = body.calls.iter().any(|call| call.flags.contains(FunctionFlags::RETURNS_TWICE));
+        // A callee may be given a `va_list`, or an argument that came in memory, whose start lies in this frame.
         self.entry.tail_calls = !frame.returns_twice
+            && self.entry.variadic.is_none()
+            && frame.slots.iter().all(|slot| slot.kind != minillc_ir::mir::SlotKind::Fixed || slot.offset >= 0)
             && frame.protector.is_none()
             && self.options.level > OptLevel::O0
             && !self.own_flags().contains(FunctionFlags::NO_TAIL_CALLS);

@@ -159,7 +159,7 @@ impl Translation<'_> {
         let llt = self.llt(ty);
         let reg = match inst.op {
             Op::Load { pointer, align, flags } => {
-                let pointer = self.reg(pointer);
+                let (align, pointer) = (self.true_align(pointer, align), self.reg(pointer));
                 self.builder.load(llt, pointer, Mem { flags, ..Mem::new(llt.bytes(), align) })
             }
             Op::Address { base, offset, indices } if llt.is_vector() => self.addresses(llt, base, offset, indices),
@@ -197,7 +197,7 @@ impl Translation<'_> {
         let successors = self.body.successors(self.block);
         match inst.op {
             Op::Store { value, pointer, align, flags } => {
-                let pointer = self.reg(pointer);
+                let (align, pointer) = (self.true_align(pointer, align), self.reg(pointer));
                 self.store(value, pointer, align, flags);
             }
             Op::Jump => self.jump(successors[0].block),
@@ -303,6 +303,17 @@ impl Translation<'_> {
             address = self.builder.binary(G_PTR_ADD, address, scaled);
         }
         self.builder.offset(address, offset)
+    }
+
+    /// C that takes the address of a packed member claims too much alignment. Where a variable's own shows that, it wins.
+    #[inline]
+    fn true_align(&self, pointer: Value, stated: Align) -> Align {
+        match self.body.value(pointer).kind {
+            llvm::ValueKind::Address(symbol, offset) if self.module.symbols[symbol].is_defined() => {
+                stated.min(self.module.symbols[symbol].align.at_offset(offset as u64))
+            }
+            _ => stated,
+        }
     }
 
     fn load_members(&mut self, ty: Type, pointer: VReg, align: Align, flags: MemFlags) -> crate::calls::Registers {
