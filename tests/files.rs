@@ -1,7 +1,7 @@
 //! Runs each file under `files/` by its own `RUN:` lines, which are Bash.
 //!
-//! In them `minillc` is the compiler, which always verifies each pass; `%s` is the file, and `%t` a scratch name.
-//! `FileCheck` and `clang` are those of LLVM 22.
+//! In them `minillc` is the compiler, which verifies and validates each pass; `%s` is the file, and `%t` a scratch
+//! name. `FileCheck` and `clang` are those of LLVM 22.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use minillc_tests::Scratch;
 
 const PRELUDE: &str = r#"set -o pipefail
-minillc() { "$MINILLC" -verify-machineinstrs "$@"; }
+minillc() { "$MINILLC" -verify-machineinstrs -validate-each "$@"; }
 FileCheck() { FileCheck-22 "$@"; }
 clang() { clang-22 "$@"; }
 "#;

@@ -48,9 +48,16 @@ pub fn run(command: &mut Command) -> String {
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
-/// The options that most tests want: an object, with every pass verified.
+/// The options that most tests want: an object, with every pass verified and validated.
 pub fn checked(level: OptLevel) -> Options {
-    Options { triple: Some(TRIPLE.into()), level, file_type: FileType::Object, verify_each: true, ..Options::default() }
+    Options {
+        triple: Some(TRIPLE.into()),
+        level,
+        file_type: FileType::Object,
+        verify_each: true,
+        validate_each: true,
+        ..Options::default()
+    }
 }
 
 pub fn compile(text: impl AsRef<[u8]>, options: &Options) -> Vec<u8> {

@@ -12,3 +12,6 @@ mod programs;
 mod reports;
 mod rule_compiler;
 mod unwind;
+mod validator;
+mod validator_lanes;
+mod validator_mutants;

@@ -27,7 +27,7 @@ impl Pass for CountCalls {
 }
 
 fn main() -> Result<(), Failure> {
-    let mut options = Options { time_passes: true, verify_each: true, ..Options::default() };
+    let mut options = Options { time_passes: true, verify_each: true, validate_each: true, ..Options::default() };
     options.pipeline.custom.push(CustomPass {
         info: PassInfo::new("count-calls", "Counts calls", Properties::NO_VREGS, || CountCalls),
         place: Some(Boundary::After(Instance::named("machine-cp"))),

@@ -48,11 +48,11 @@ pub fn compile_logged(text: &[u8], options: &Options, log: &mut Vec<u8>) -> Resu
     compiled.unwrap_or_else(|message| Err(Failure::Internal { function: None, stage: stage.to_owned(), message }))
 }
 
-fn located(text: &[u8]) -> impl Fn(Error) -> Failure {
+pub(crate) fn located(text: &[u8]) -> impl Fn(Error) -> Failure {
     |error| Failure::Input(Diagnostic::new(text, &error))
 }
 
-fn outline<'a>(text: &'a [u8], options: &Options) -> Result<(Outline<'a>, Option<File<'a>>), Failure> {
+pub(crate) fn outline<'a>(text: &'a [u8], options: &Options) -> Result<(Outline<'a>, Option<File<'a>>), Failure> {
     let start = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
     let outlined = match options.language {
         Language::Ir => Outline::new(text, Loc(start as u32)).map(|outline| (outline, None)),
@@ -61,7 +61,7 @@ fn outline<'a>(text: &'a [u8], options: &Options) -> Result<(Outline<'a>, Option
     outlined.map_err(located(text))
 }
 
-fn choose_target(outline: &Outline<'_>, text: &[u8], options: &Options) -> Result<Architecture, Failure> {
+pub(crate) fn choose_target(outline: &Outline<'_>, text: &[u8], options: &Options) -> Result<Architecture, Failure> {
     let own = outline.triple.as_ref().map(|(loc, triple)| (*loc, String::from_utf8_lossy(triple)));
     match (&options.triple, &options.arch, &own) {
         (None, None, Some((loc, own))) => {

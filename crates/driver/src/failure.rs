@@ -3,6 +3,7 @@
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use minillc_validate::Verdict;
 
 /// How many bytes of a long line are shown on each side of an error.
 const CONTEXT: usize = 60;
@@ -15,6 +16,8 @@ pub enum Failure {
     Usage(String),
     /// A fault in the compiler, or in a pass that was added to it.
     Internal { function: Option<String>, stage: String, message: String },
+    /// The validator could not show that a pass kept a function's meaning.
+    Invalid { function: String, pass: String, verdict: Verdict, message: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,6 +68,12 @@ impl fmt::Display for Failure {
                 write!(f, "internal error in `{stage}`, on the function `{function}`: {message}")
             }
             Self::Internal { function: None, stage, message } => write!(f, "internal error in `{stage}`: {message}"),
+            Self::Invalid { function, pass, verdict: Verdict::Different, message } => {
+                write!(f, "`{pass}` changed the meaning of the function `{function}`: {message}")
+            }
+            Self::Invalid { function, pass, verdict: Verdict::Undecided, message } => {
+                write!(f, "cannot tell whether `{pass}` kept the meaning of the function `{function}`: {message}")
+            }
         }
     }
 }

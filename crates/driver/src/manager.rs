@@ -1,4 +1,4 @@
-//! The pass manager: the one loop that runs, times, prints, verifies and bisects every pass.
+//! The pass manager: the one loop that runs, times, prints, verifies, validates and bisects every pass.
 
 use std::time::Instant;
 
@@ -10,11 +10,12 @@ use minillc_ir::mir::{Analyses, Function, Properties, verify};
 use minillc_ir::pass::{CodeOptions, Context, Pass};
 use minillc_ir::{Error, IdVec, put};
 use minillc_targets::Target;
+use minillc_validate::{Fault, Validator, Version};
 
 use crate::emit::{Emitted, Emitter, Format};
 use crate::failure::catch_panic;
 use crate::pipeline::Step;
-use crate::report::{EMIT, READ_FUNCTION, VERIFY};
+use crate::report::{EMIT, READ_FUNCTION, VALIDATE, VERIFY};
 use crate::{Diagnostic, Failure, Options, Pipeline, Report};
 
 /// What all threads share.
@@ -50,6 +51,8 @@ pub struct Worker<'a> {
     body: Body,
     function: Function,
     analyses: Analyses,
+    /// Only with `validate_each`.
+    validator: Option<Validator>,
     emitter: Emitter,
     report: Report,
     thread: usize,
@@ -64,6 +67,8 @@ enum Stop {
     Input(Error),
     /// A pass left bad code.
     Broken(Error),
+    /// A pass left code that may not do the same.
+    Invalid(Fault),
 }
 
 impl From<Error> for Stop {
@@ -83,6 +88,7 @@ impl<'a> Worker<'a> {
             body: Body::default(),
             function: Function::new(plan.target.isa()),
             analyses: Analyses::default(),
+            validator: plan.options.validate_each.then(|| Validator::new(plan.target.isa())),
             emitter: Emitter::default(),
             report: Report::new(plan.pipeline, plan.options.time_passes),
             thread,
@@ -109,6 +115,12 @@ impl<'a> Worker<'a> {
             result.map_err(|stop| match stop {
                 Stop::Input(error) => Failure::Input(Diagnostic::new(self.plan.text, &error)),
                 Stop::Broken(error) => internal(error.to_string()),
+                Stop::Invalid(Fault { verdict, message, .. }) => Failure::Invalid {
+                    function: module.name(job.symbol).into(),
+                    pass: self.stage.to_owned(),
+                    verdict,
+                    message,
+                },
             })
         });
         (result, std::mem::take(&mut self.log))
@@ -193,6 +205,11 @@ impl<'a> Worker<'a> {
             self.dump("Before");
         }
         let before = (is_shown && printing.changes).then(|| self.listing());
+        let is_validated = step.info.validated && self.function.properties.contains(Properties::TRANSLATED);
+        let earlier = (is_validated && self.validator.is_some()).then(|| self.function.clone());
+        if earlier.is_some() {
+            self.finish_stage(self.report.row(VALIDATE), job, size);
+        }
 
         let row = self.report.pass_row(index);
         let stats = self.report.stats_mut(row);
@@ -220,6 +237,11 @@ impl<'a> Worker<'a> {
         if plan.options.verify_each {
             verify::verify(&self.function, plan.module, &mut self.analyses).map_err(Stop::Broken)?;
             self.finish_stage(self.report.row(VERIFY), job, self.size());
+        }
+        if let Some((validator, earlier)) = self.validator.as_mut().zip(earlier) {
+            let [before, after] = [&earlier, &self.function].map(|function| Version { function, module: plan.module });
+            validator.compare(before, after).map_err(Stop::Invalid)?;
+            self.finish_stage(self.report.row(VALIDATE), job, self.size());
         }
         Ok(())
     }

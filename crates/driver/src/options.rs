@@ -30,6 +30,8 @@ pub struct Options {
     pub bisect_limit: Option<u64>,
     /// Checks the machine code after each pass.
     pub verify_each: bool,
+    /// Proves that each pass that the validator covers has kept the function's meaning.
+    pub validate_each: bool,
     pub printing: Printing,
     /// Fills in the times of the report.
     pub time_passes: bool,

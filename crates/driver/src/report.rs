@@ -13,6 +13,7 @@ pub(crate) const READ_MODULE: &str = "read module";
 pub(crate) const READ_FUNCTION: &str = "read function";
 pub(crate) const EMIT: &str = "emit function";
 pub(crate) const VERIFY: &str = "verify";
+pub(crate) const VALIDATE: &str = "validate";
 pub(crate) const WRITE_OUTPUT: &str = "write output";
 
 /// The version of the JSON report. A later one may add keys, and changes this number if it does more.
@@ -60,7 +61,8 @@ pub struct Report {
 impl Report {
     pub(crate) fn new(pipeline: &Pipeline, timed: bool) -> Self {
         let passes = pipeline.steps().iter().map(|step| &*step.label);
-        let names = [READ_MODULE, READ_FUNCTION].into_iter().chain(passes).chain([VERIFY, EMIT, WRITE_OUTPUT]);
+        let names =
+            [READ_MODULE, READ_FUNCTION].into_iter().chain(passes).chain([VERIFY, VALIDATE, EMIT, WRITE_OUTPUT]);
         let stages = names.map(|name| Stage { name: name.to_owned(), ..Stage::default() }).collect();
         Self { stages, elapsed: Duration::ZERO, threads: 0, function_names: Vec::new(), events: timed.then(Vec::new) }
     }
@@ -72,7 +74,8 @@ impl Report {
         match name {
             READ_MODULE => 0,
             READ_FUNCTION => 1,
-            VERIFY => from_end(3),
+            VERIFY => from_end(4),
+            VALIDATE => from_end(3),
             EMIT => from_end(2),
             _ => from_end(1),
         }
@@ -132,7 +135,7 @@ impl Report {
     }
 
     fn stages_that_ran(&self) -> impl Iterator<Item = &Stage> {
-        self.stages.iter().filter(|stage| stage.name != VERIFY || !stage.time.is_zero())
+        self.stages.iter().filter(|stage| ![VERIFY, VALIDATE].contains(&&*stage.name) || !stage.time.is_zero())
     }
 
     pub fn time_table(&self) -> String {

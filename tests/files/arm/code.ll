@@ -1,6 +1,6 @@
-; RUN: minillc -mtriple=armv7-linux-gnueabihf -relocation-model=pic %s -o - | FileCheck %s --check-prefixes=CHECK,BASE
-; RUN: minillc -mtriple=thumbv7-linux-gnueabihf -relocation-model=pic -mcpu=cortex-a15 %s -o - | FileCheck %s --check-prefixes=CHECK,A15
-; RUN: minillc -mtriple=thumbv7-linux-gnueabihf -relocation-model=pic -mcpu=cortex-a15 -mattr=-hwdiv,-vfp4 %s -o - | FileCheck %s --check-prefixes=CHECK,BASE
+; RUN: minillc -mtriple=armv7-linux-gnueabihf -relocation-model=pic %s -o - | FileCheck %s --check-prefixes=CHECK,BASE,FUSED
+; RUN: minillc -mtriple=thumbv7-linux-gnueabihf -relocation-model=pic -mcpu=cortex-a15 %s -o - | FileCheck %s --check-prefixes=CHECK,A15,FUSED
+; RUN: minillc -mtriple=thumbv7-linux-gnueabihf -relocation-model=pic -mcpu=cortex-a15 -mattr=-hwdiv,-vfp4 %s -o - | FileCheck %s --check-prefixes=CHECK,BASE,APART
 
 ; CHECK-LABEL: divide:
 ; BASE: bl __aeabi_idivmod
@@ -13,9 +13,10 @@ define i32 @divide(i32 %a, i32 %b) {
   ret i32 %r
 }
 
-; A function's own features count.
+; A function's own features count, unless -mattr takes them away.
 ; CHECK-LABEL: fused:
-; CHECK: vfma.f64
+; FUSED: vfma.f64
+; APART: vmla.f64
 define double @fused(double %a, double %b, double %c) "target-features"="+vfp4d16" {
   %r = call double @llvm.fmuladd.f64(double %a, double %b, double %c)
   ret double %r

@@ -25,10 +25,16 @@ pub struct PassInfo {
     pub takes: P,
     /// Right code can be made without it, so it may be disabled or bisected away.
     pub optional: bool,
+    /// It only moves values and blocks about, so `validate_each` can check it.
+    pub validated: bool,
     /// Each parameter's name and meaning.
     pub(super) parameters: &'static [(&'static str, &'static str)],
     pub(super) new: Arc<Constructor>,
 }
+
+/// The shared passes that the validator can follow.
+const VALIDATED: [&str; 6] =
+    ["regalloc", "machine-cp", "postra-machine-sink", "shrink-wrap", "prologepilog", "block-placement"];
 
 /// How a message says that a property holds.
 const PHRASES: [(P, &str); 9] = [
@@ -57,7 +63,7 @@ impl PassInfo {
         needs: P,
         new: impl Fn() -> T + Send + Sync + 'static,
     ) -> Self {
-        Self::of(name, summary, needs, move |_, _| new())
+        Self { validated: true, ..Self::of(name, summary, needs, move |_, _| new()) }
     }
 
     fn of<T: Pass + 'static>(
@@ -75,6 +81,7 @@ impl PassInfo {
             gives: P::empty(),
             takes: P::BRANCHES_IN_RANGE,
             optional: true,
+            validated: VALIDATED.contains(&name),
             parameters: &[],
             new,
         }
@@ -230,7 +237,11 @@ fn shared() -> Vec<PassInfo> {
 fn of_target(target: &dyn Target) -> impl Iterator<Item = PassInfo> {
     let info =
         |pass: &'static TargetPass| PassInfo::new(pass.name, pass.summary, P::FRAME_LAID_OUT | P::NO_PSEUDOS, pass.new);
-    target.finishing_passes().iter().map(move |pass| PassInfo { optional: pass.optional, ..info(pass) })
+    target.finishing_passes().iter().map(move |pass| PassInfo {
+        optional: pass.optional,
+        validated: false,
+        ..info(pass)
+    })
 }
 
 pub(super) fn all(target: &dyn Target) -> impl Iterator<Item = PassInfo> {

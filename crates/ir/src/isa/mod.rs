@@ -2,10 +2,12 @@
 
 mod registers;
 mod row;
+mod stack;
 mod units;
 
 pub use registers::{Bank, Class, ClassData, Mask, MaskData, PhysReg, RegData, SubReg, SubRegData};
 pub use row::{AsmOperands, CopyForm, Fields, Fixup, OperandKind, Row, Spelled, Traits};
+pub use stack::{Exec, Stack, StackEffect, Transfer};
 pub use units::{UnitSet, Units};
 
 use smallvec::SmallVec;
@@ -72,6 +74,8 @@ pub struct Isa {
     pub invert_branch: fn(&mut Function, Inst),
     /// Instructions with operands (register, slot, 0) that store and load a register of a class.
     pub spill_opcodes: fn(Class) -> (Opcode, Opcode),
+    pub stack: Stack,
+    pub exec: Option<Exec>,
 }
 
 impl Isa {

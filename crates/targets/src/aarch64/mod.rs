@@ -10,6 +10,7 @@ mod legal;
 mod object;
 mod registers;
 mod select;
+mod stack;
 
 use std::sync::LazyLock;
 

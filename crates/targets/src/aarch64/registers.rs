@@ -153,6 +153,8 @@ pub fn isa() -> Isa {
         jump: op::B,
         invert_branch: instructions::invert_branch,
         spill_opcodes,
+        stack: super::stack::STACK,
+        exec: None,
         regs,
     }
 }

@@ -16,6 +16,7 @@ mod object;
 mod processor;
 mod registers;
 mod select;
+mod stack;
 
 use std::sync::LazyLock;
 

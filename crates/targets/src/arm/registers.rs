@@ -132,6 +132,8 @@ pub fn isa() -> Isa {
             class::DPR => (op::VSTRD, op::VLDRD),
             _ => (op::t2STRi12, op::t2LDRi12),
         },
+        stack: super::stack::STACK,
+        exec: None,
         regs,
     }
 }

@@ -17,7 +17,8 @@ Examples:
   minillc -O2 -filetype=obj program.ll -o program.o
   minillc -O3 -time-passes -filetype=null program.ll
   minillc -stop-before=machine-cp program.ll -o before.mir
-  minillc -run-pass=machine-cp before.mir -o -";
+  minillc -run-pass=machine-cp before.mir -o after.mir
+  minillc before.mir -validate-against=after.mir";
 
 /// Compiles LLVM IR or MIR text to assembly or an ELF object.
 #[derive(Parser)]
@@ -143,6 +144,12 @@ pub struct Inspection {
     /// Check the machine code after each pass
     #[arg(long)]
     verify_machineinstrs: Option<bool>,
+    /// Prove that each pass that the validator covers keeps each function's meaning
+    #[arg(long)]
+    validate_each: Option<bool>,
+    /// Compare the input's functions with those of this MIR file; exit 0 if the same, 3 if different, 4 if undecided
+    #[arg(long, value_name = "FILE")]
+    pub validate_against: Option<PathBuf>,
     /// Print each function as MIR, on standard error, before these passes
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     print_before: Vec<String>,
@@ -259,6 +266,7 @@ impl Arguments {
             pipeline: self.passes.options(),
             bisect_limit: self.passes.opt_bisect_limit.map(|limit| limit as u64),
             verify_each: is_on(inspection.verify_machineinstrs),
+            validate_each: is_on(inspection.validate_each),
             printing: Printing {
                 before: selection(inspection.print_before_all, &inspection.print_before),
                 after: selection(inspection.print_after_all, &inspection.print_after),

@@ -8,16 +8,22 @@ use std::process::ExitCode;
 use std::{env, fs};
 
 use arguments::{Arguments, is_on};
-use minillc::{Failure, FileType, Options};
+use minillc::{Failure, FileType, Input, Options, Verdict};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 const BAD_INPUT: u8 = 1;
 const BAD_USAGE: u8 = 2;
+const DIFFERENT: u8 = 3;
+const UNDECIDED: u8 = 4;
 const INTERNAL_ERROR: u8 = 70;
 
 enum Stop {
     Compiler(Failure),
+    /// The same, in the file that the input is compared with.
+    Other(PathBuf, Failure),
+    /// Two files are not known to be the same. The reasons have been printed.
+    Judged(Verdict),
     File(PathBuf, io::Error),
 }
 
@@ -48,19 +54,46 @@ fn main() -> ExitCode {
             .try_init();
     }
     let Err(stop) = run(&arguments) else { return ExitCode::SUCCESS };
-    let input = if is_standard(&arguments.input) { "<stdin>".into() } else { arguments.input.to_string_lossy() };
+    let (input, stop) = match stop {
+        Stop::Other(path, failure) => (name_of(&path), failure.into()),
+        stop => (name_of(&arguments.input), stop),
+    };
     let (status, message) = match stop {
         Stop::Compiler(Failure::Input(diagnostic)) => {
             (BAD_INPUT, diagnostic.render(&input, io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none()))
         }
         Stop::Compiler(failure @ Failure::Usage(_)) => (BAD_USAGE, format!("minillc: error: {failure}")),
-        Stop::Compiler(failure) => (INTERNAL_ERROR, format!("minillc: {input}: {failure}")),
+        Stop::Compiler(failure @ Failure::Invalid { verdict, .. }) => {
+            (status_of(verdict), format!("minillc: {input}: {failure}"))
+        }
+        Stop::Compiler(failure) | Stop::Other(_, failure) => (INTERNAL_ERROR, format!("minillc: {input}: {failure}")),
+        Stop::Judged(verdict) => return ExitCode::from(status_of(verdict)),
         // Whoever closed the pipe has what they wanted.
         Stop::File(_, error) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::from(BAD_INPUT),
         Stop::File(path, error) => (BAD_INPUT, format!("minillc: error: {}: {error}", path.display())),
     };
     log(format!("{message}\n").as_bytes());
     ExitCode::from(status)
+}
+
+fn status_of(verdict: Verdict) -> u8 {
+    match verdict {
+        Verdict::Different => DIFFERENT,
+        Verdict::Undecided => UNDECIDED,
+    }
+}
+
+fn name_of(path: &Path) -> String {
+    if is_standard(path) { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
+fn validate(before: &[u8], path: &Path, options: &Options) -> Result<(), Stop> {
+    let comparison = minillc::compare(before, &read(path)?, options).map_err(|(input, failure)| match input {
+        Input::Before => Stop::Compiler(failure),
+        Input::After => Stop::Other(path.to_owned(), failure),
+    })?;
+    log(comparison.render(&name_of(path)).as_bytes());
+    comparison.verdict().map_or(Ok(()), |verdict| Err(Stop::Judged(verdict)))
 }
 
 fn run(arguments: &Arguments) -> Result<(), Stop> {
@@ -73,6 +106,9 @@ fn run(arguments: &Arguments) -> Result<(), Stop> {
     let text = if needs_input { read(&arguments.input)? } else { Vec::new() };
     if is_on(inspection.print_pipeline) {
         return write(standard, format!("{}\n", minillc::pipeline_for(&text, &options)?).as_bytes());
+    }
+    if let Some(path) = &inspection.validate_against {
+        return validate(&text, path, &options);
     }
     if inspection.debug_pass.is_some() {
         log(minillc::pipeline_for(&text, &options)?.structure().as_bytes());

@@ -90,10 +90,13 @@ impl<'a> Reading<'_, 'a> {
         let explicit = operands.iter().take_while(|operand| !operand.is_implicit()).count();
         let is_wider_than_ours = row.is(Traits::GENERIC) && !row.is(Traits::VARIADIC) && explicit > row.operands.len();
         // Text can stand for an address that we cannot model, but not for a register or a generic constant.
+        // Nor can an address stand for a base register, as in llc's loads from the constant pool.
         let is_shared = opcode.index() < generic::ROWS.len();
         let has_text = operands.iter().enumerate().any(|(index, operand)| {
             let is_address = !is_shared && !matches!(row.operands.get(index), Some(OperandKind::Reg(_)) | None);
-            matches!(operand, Operand::Text(_)) && !is_address && !is_description
+            let is_base =
+                matches!((operand, row.operands.get(index)), (Operand::Address { .. }, Some(OperandKind::Reg(_))));
+            is_base || (matches!(operand, Operand::Text(_)) && !is_address && !is_description)
         });
         if opcode == generic::UNKNOWN
             || is_wider_than_ours
