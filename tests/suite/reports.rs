@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use minillc::ir::mir::{Function, Properties};
 use minillc::ir::pass::{Context, Pass};
-use minillc::{Boundary, CustomPass, Failure, Instance, OptLevel, Options, PassInfo};
+use minillc::{Boundary, CustomPass, Failure, Instance, OptLevel, Options, PassInfo, RemarkPatterns};
 use minillc_tests::{LUA, Scratch, checked};
 use serde_json::Value;
 
@@ -131,6 +131,19 @@ fn the_log_shows_decisions_with_their_function_and_pass() {
             .any(|line| line.contains("name=g") && line.contains("machine-cp") && line.contains("changes nothing")),
         "{logged}"
     );
+}
+
+#[test]
+fn explaining_does_not_change_the_code() {
+    let plain = Options { level: OptLevel::O3, ..Options::default() };
+    let remarks = RemarkPatterns { done: Some(".".into()), missed: Some(".".into()) };
+    let [quiet, explained] = [plain.clone(), Options { remarks, ..plain }]
+        .map(|options| minillc::compile(LUA.as_bytes(), &options).unwrap());
+    assert!(quiet.bytes == explained.bytes && quiet.log.is_empty());
+    let log = String::from_utf8(explained.log).unwrap();
+    for pass in ["regalloc", "machine-cp", "machine-cp #2", "postra-machine-sink", "shrink-wrap", "block-placement"] {
+        assert!(["remark", "missed"].iter().all(|kind| log.contains(&format!("{kind}: {pass} in `"))), "{pass}");
+    }
 }
 
 type Edit = fn(&mut Function);

@@ -12,6 +12,7 @@ use minillc_ir::{Error, IdVec, Loc};
 use crate::emit::{self, Emitted, Format};
 use crate::failure::catch_panic;
 use crate::manager::{Job, Plan, Worker};
+use crate::remarks::RemarkLog;
 use crate::report::{READ_MODULE, WRITE_OUTPUT};
 use crate::triple::Architecture;
 use crate::{Diagnostic, Failure, FileType, Language, Options, Pipeline, Relocation, Report};
@@ -23,7 +24,7 @@ const BYTES_PER_THREAD: usize = 32 << 10;
 #[derive(Clone, Debug)]
 pub struct Output {
     pub bytes: Vec<u8>,
-    /// What the printing and bisecting options asked for.
+    /// What the options for printing, remarks and bisecting asked for.
     pub log: Vec<u8>,
     pub report: Report,
 }
@@ -159,6 +160,7 @@ fn run(
     let features = features_of_functions(&architecture, &module, options)?;
     let plan = Plan {
         features,
+        remarks: RemarkLog::new(&options.remarks, &pipeline, text)?,
         text,
         mir: mir.as_ref(),
         target,

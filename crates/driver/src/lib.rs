@@ -21,6 +21,7 @@ mod failure;
 mod manager;
 mod options;
 mod pipeline;
+mod remarks;
 mod report;
 mod triple;
 
@@ -30,6 +31,6 @@ pub use failure::{Diagnostic, Failure};
 pub use minillc_ir as ir;
 pub use minillc_ir::pass::OptLevel;
 pub use minillc_validate::Verdict;
-pub use options::{FileType, Language, Options, Printing, Relocation, Selection};
+pub use options::{FileType, Language, Options, Printing, Relocation, RemarkPatterns, Selection};
 pub use pipeline::{Boundary, CustomPass, Instance, PassInfo, Pipeline, PipelineOptions, list_passes};
 pub use report::{Report, Stage};

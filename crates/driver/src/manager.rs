@@ -1,4 +1,4 @@
-//! The pass manager: the one loop that runs, times, prints, verifies, validates and bisects every pass.
+//! The pass manager: the one loop that runs, times, prints, explains, verifies, validates and bisects every pass.
 
 use std::time::Instant;
 
@@ -8,6 +8,7 @@ use minillc_ir::mir::print::Printer;
 use minillc_ir::mir::read::{Document, File, MirReader};
 use minillc_ir::mir::{Analyses, Function, Properties, verify};
 use minillc_ir::pass::{CodeOptions, Context, Pass};
+use minillc_ir::remark::Remarks;
 use minillc_ir::{Error, IdVec, put};
 use minillc_targets::Target;
 use minillc_validate::{Fault, Validator, Version};
@@ -15,7 +16,8 @@ use minillc_validate::{Fault, Validator, Version};
 use crate::emit::{Emitted, Emitter, Format};
 use crate::failure::catch_panic;
 use crate::pipeline::Step;
-use crate::report::{EMIT, READ_FUNCTION, VALIDATE, VERIFY};
+use crate::remarks::RemarkLog;
+use crate::report::{EMIT, EXPLAIN, READ_FUNCTION, VALIDATE, VERIFY};
 use crate::{Diagnostic, Failure, Options, Pipeline, Report};
 
 /// What all threads share.
@@ -28,6 +30,7 @@ pub struct Plan<'a> {
     pub module: &'a Module<'a>,
     pub pipeline: &'a Pipeline,
     pub options: &'a Options,
+    pub remarks: RemarkLog<'a>,
     pub code: CodeOptions,
     pub format: Format,
     pub start: Instant,
@@ -140,7 +143,7 @@ impl<'a> Worker<'a> {
             }
             _ => self.reader.read(plan.module, job.symbol, &mut self.body)?,
         }
-        self.finish_stage(self.report.row(READ_FUNCTION), job, 0);
+        self.finish_stage(self.report.row(READ_FUNCTION), job, Some(0));
 
         let optional = plan.pipeline.steps().iter().filter(|step| step.info.optional).count();
         let mut bisect_number = (job.index * optional) as u64;
@@ -175,7 +178,7 @@ impl<'a> Worker<'a> {
         }
         self.stage = EMIT;
         let (size, emitted) = (self.size(), self.emitter.function(plan, &self.function, job.index)?);
-        self.finish_stage(self.report.row(EMIT), job, size);
+        self.finish_stage(self.report.row(EMIT), job, Some(size));
         Ok(emitted)
     }
 
@@ -205,19 +208,33 @@ impl<'a> Worker<'a> {
             self.dump("Before");
         }
         let before = (is_shown && printing.changes).then(|| self.listing());
-        let is_validated = step.info.validated && self.function.properties.contains(Properties::TRANSLATED);
-        let earlier = (is_validated && self.validator.is_some()).then(|| self.function.clone());
+        let is_validated = self.validator.is_some()
+            && step.info.validated
+            && self.function.properties.contains(Properties::TRANSLATED);
+        let mut remarks = Remarks { are_wanted: is_shown && plan.remarks.includes(index), list: Vec::new() };
+        let earlier = (is_validated || remarks.are_wanted).then(|| self.function.clone());
         if earlier.is_some() {
-            self.finish_stage(self.report.row(VALIDATE), job, size);
+            self.finish_stage(self.report.row(if is_validated { VALIDATE } else { EXPLAIN }), job, None);
         }
 
         let row = self.report.pass_row(index);
-        let stats = self.report.stats_mut(row);
-        let mut context =
-            Context { module: plan.module, body: &self.body, options: &plan.code, analyses: &mut self.analyses, stats };
+        let (stats, analyses) = (self.report.stats_mut(row), &mut self.analyses);
+        let mut context = Context {
+            module: plan.module,
+            body: &self.body,
+            options: &plan.code,
+            analyses,
+            stats,
+            remarks: &mut remarks,
+        };
         self.passes[index].run(&mut self.function, &mut context)?;
-        self.finish_stage(row, job, size);
+        self.finish_stage(row, job, Some(size));
 
+        if let Some(earlier) = earlier.as_ref().filter(|_| remarks.are_wanted) {
+            let versions = [earlier, &self.function].map(|function| Printer { function, module: plan.module });
+            plan.remarks.write(index, &step.label, &remarks.list, versions, &mut self.log);
+            self.finish_stage(self.report.row(EXPLAIN), job, None);
+        }
         if is_shown && printing.after.includes(step.info.name) {
             self.dump("After");
         }
@@ -236,12 +253,12 @@ impl<'a> Worker<'a> {
         }
         if plan.options.verify_each {
             verify::verify(&self.function, plan.module, &mut self.analyses).map_err(Stop::Broken)?;
-            self.finish_stage(self.report.row(VERIFY), job, self.size());
+            self.finish_stage(self.report.row(VERIFY), job, None);
         }
-        if let Some((validator, earlier)) = self.validator.as_mut().zip(earlier) {
+        if let Some((validator, earlier)) = self.validator.as_mut().zip(earlier).filter(|_| is_validated) {
             let [before, after] = [&earlier, &self.function].map(|function| Version { function, module: plan.module });
             validator.compare(before, after).map_err(Stop::Invalid)?;
-            self.finish_stage(self.report.row(VALIDATE), job, self.size());
+            self.finish_stage(self.report.row(VALIDATE), job, None);
         }
         Ok(())
     }
@@ -255,13 +272,20 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Charges all the time since the last stage ended to this one, so that the rows leave none out.
+    /// Charges all the time since the last stage ended to this one, so that the rows leave none out. A stage that
+    /// only watches has no sizes.
     #[inline]
-    fn finish_stage(&mut self, row: usize, job: &Job<'_>, size_before: usize) {
+    fn finish_stage(&mut self, row: usize, job: &Job<'_>, size_before: Option<usize>) {
         if self.plan.options.time_passes {
             let began = std::mem::replace(&mut self.clock, Instant::now());
             let span = began - self.plan.start..self.clock - self.plan.start;
-            self.report.record(row, self.thread, job.index, span, [size_before, self.size()]);
+            self.report.record(
+                row,
+                self.thread,
+                job.index,
+                span,
+                size_before.map_or([0; 2], |size| [size, self.size()]),
+            );
         }
     }
 

@@ -33,6 +33,7 @@ pub struct Options {
     /// Proves that each pass that the validator covers has kept the function's meaning.
     pub validate_each: bool,
     pub printing: Printing,
+    pub remarks: RemarkPatterns,
     /// Fills in the times of the report.
     pub time_passes: bool,
 }
@@ -68,6 +69,15 @@ pub struct Printing {
     pub changes: bool,
     /// The names of the functions.
     pub functions: Option<Vec<String>>,
+}
+
+/// Regular expressions for the names of the passes whose remarks go to the log.
+#[derive(Clone, Debug, Default)]
+pub struct RemarkPatterns {
+    /// For what they did.
+    pub done: Option<String>,
+    /// For what they could not do.
+    pub missed: Option<String>,
 }
 
 /// Some of the passes, by name.

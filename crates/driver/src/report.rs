@@ -14,7 +14,11 @@ pub(crate) const READ_FUNCTION: &str = "read function";
 pub(crate) const EMIT: &str = "emit function";
 pub(crate) const VERIFY: &str = "verify";
 pub(crate) const VALIDATE: &str = "validate";
+pub(crate) const EXPLAIN: &str = "explain";
 pub(crate) const WRITE_OUTPUT: &str = "write output";
+
+/// The stages that only watch the others. They have a row only if they run.
+const WATCHERS: [&str; 3] = [VERIFY, VALIDATE, EXPLAIN];
 
 /// The version of the JSON report. A later one may add keys, and changes this number if it does more.
 const JSON_VERSION: u32 = 1;
@@ -61,8 +65,7 @@ pub struct Report {
 impl Report {
     pub(crate) fn new(pipeline: &Pipeline, timed: bool) -> Self {
         let passes = pipeline.steps().iter().map(|step| &*step.label);
-        let names =
-            [READ_MODULE, READ_FUNCTION].into_iter().chain(passes).chain([VERIFY, VALIDATE, EMIT, WRITE_OUTPUT]);
+        let names = [READ_MODULE, READ_FUNCTION].into_iter().chain(passes).chain(WATCHERS).chain([EMIT, WRITE_OUTPUT]);
         let stages = names.map(|name| Stage { name: name.to_owned(), ..Stage::default() }).collect();
         Self { stages, elapsed: Duration::ZERO, threads: 0, function_names: Vec::new(), events: timed.then(Vec::new) }
     }
@@ -74,8 +77,9 @@ impl Report {
         match name {
             READ_MODULE => 0,
             READ_FUNCTION => 1,
-            VERIFY => from_end(4),
-            VALIDATE => from_end(3),
+            VERIFY => from_end(5),
+            VALIDATE => from_end(4),
+            EXPLAIN => from_end(3),
             EMIT => from_end(2),
             _ => from_end(1),
         }
@@ -135,7 +139,7 @@ impl Report {
     }
 
     fn stages_that_ran(&self) -> impl Iterator<Item = &Stage> {
-        self.stages.iter().filter(|stage| ![VERIFY, VALIDATE].contains(&&*stage.name) || !stage.time.is_zero())
+        self.stages.iter().filter(|stage| !WATCHERS.contains(&&*stage.name) || !stage.time.is_zero())
     }
 
     pub fn time_table(&self) -> String {

@@ -6,7 +6,7 @@
 //! - [`isa`] holds the types that describe a processor: its registers as sets of units, and one row for each
 //!   instruction.
 //! - [`graph`] has the control-flow algorithms that both representations use.
-//! - [`pass`] is the interface between a pass and the pass manager.
+//! - [`pass`] is the interface between a pass and the pass manager, and [`mod@remark`] is how a pass explains itself.
 //!
 //! Everything is a typed 32-bit handle into a flat vector. The large structures have a `clear` or `compute` method,
 //! so that a thread can reuse their memory from function to function.
@@ -18,6 +18,7 @@ pub mod isa;
 pub mod llvm;
 pub mod mir;
 pub mod pass;
+pub mod remark;
 pub mod text;
 
 pub use error::{Error, Loc, Result};

@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::llvm::{Attributes, Body, Module};
 use crate::mir::{Analyses, Function};
+use crate::remark::Remarks;
 
 /// A transformation of one machine function.
 ///
@@ -24,6 +25,7 @@ pub struct Context<'a> {
     pub options: &'a CodeOptions,
     pub analyses: &'a mut Analyses,
     pub stats: &'a mut Stats,
+    pub remarks: &'a mut Remarks,
 }
 
 impl<'a> Context<'a> {

@@ -8,7 +8,7 @@ use minillc_ir::isa::Traits;
 use minillc_ir::mir::generic::COPY;
 use minillc_ir::mir::{Flow, Function, Inst, MemFlags, Opcode, Operand, VReg, def};
 use minillc_ir::pass::{Context, Pass};
-use minillc_ir::{Block, HashMap, IdVec, Result};
+use minillc_ir::{Block, HashMap, Id, IdVec, Result, remark};
 
 type Key = (Opcode, [Operand; 3]);
 
@@ -69,6 +69,13 @@ impl Pass for Hoisting {
                         {
                             function.set_reg(inst, index + 1, input);
                         }
+                        remark!(
+                            context.remarks,
+                            Done,
+                            inst,
+                            "a constant value moves out of its loop, to bb.{}",
+                            target.index()
+                        );
                         function.move_to(inst, function.before_terminators(target));
                         hoisted += 1;
                     }

@@ -11,7 +11,8 @@ use minillc_ir::isa::Traits;
 use minillc_ir::mir::generic::UNKNOWN;
 use minillc_ir::mir::{At, Flow, Function, Inst, Properties};
 use minillc_ir::pass::{Context, Pass};
-use minillc_ir::{Block, Id, IdVec, Result};
+use minillc_ir::remark::Remarks;
+use minillc_ir::{Block, Id, IdVec, Result, remark};
 
 use crate::branches::{final_jump, only_jumps, straighten};
 
@@ -76,7 +77,7 @@ impl Pass for BlockPlacement {
         self.form_chains(function, flow);
         self.order_chains(function, flow);
         function.retain_blocks(|function, block| self.is_live(function, block));
-        context.stats.add("tails duplicated", self.duplicate_tails(function, flow));
+        context.stats.add("tails duplicated", self.duplicate_tails(function, flow, context.remarks));
         function.retain_blocks(|function, block| self.nodes[block].preds > 0 || function[block].address.is_some());
         straighten(function);
         function.properties -= Properties::BRANCHES_IN_RANGE;
@@ -171,7 +172,7 @@ impl BlockPlacement {
     }
 
     /// Replaces each jump that would remain with a copy of its target, if that is short.
-    fn duplicate_tails(&mut self, function: &mut Function, flow: &Flow) -> u64 {
+    fn duplicate_tails(&mut self, function: &mut Function, flow: &Flow, remarks: &mut Remarks) -> u64 {
         let mut count = 0;
         for index in 0..function.layout.len() {
             let block = function.layout[index];
@@ -201,6 +202,15 @@ impl BlockPlacement {
             let is_frame_point = function.frame.save_points.contains(&tail)
                 || function.frame.restore_points.contains(&tail)
                 || function.frame.restore_points.contains(&block);
+            if too_long && remarks.are_wanted {
+                let (tail, length) = (tail.index(), function.insts(tail).filter(is_code).count());
+                remark!(
+                    remarks,
+                    Missed,
+                    jump,
+                    "bb.{tail} is too long to copy here: {length} instructions, and the limit is {limit}"
+                );
+            }
             if too_long
                 || function.insts(tail).any(is_unknown)
                 || (is_frame_point && !function.properties.contains(Properties::FRAME_LAID_OUT))
@@ -208,7 +218,7 @@ impl BlockPlacement {
             {
                 continue;
             }
-            tracing::debug!("bb.{} is duplicated into bb.{}", tail.index(), block.index());
+            remark!(remarks, Done, block, "a copy of bb.{} replaces the jump to it", tail.index());
             function.remove(jump);
             let mut walk = function.walk(tail);
             while let Some(inst) = walk.next(function) {

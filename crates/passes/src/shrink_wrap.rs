@@ -13,7 +13,8 @@ use minillc_ir::llvm::FunctionFlags;
 use minillc_ir::mir::generic::UNKNOWN;
 use minillc_ir::mir::{Flow, Function, Inst, Operand, Properties};
 use minillc_ir::pass::{Context, Pass};
-use minillc_ir::{Block, Id, IdVec, Result};
+use minillc_ir::remark::Remarks;
+use minillc_ir::{Block, IdVec, Result, remark};
 
 use crate::sink::{Obstacles, move_copy};
 
@@ -25,9 +26,13 @@ const JUMP_COST: f32 = 0.15;
 /// No block defers copies once there are this many, since they are searched for each block on the border.
 const MAX_DEFERRED: usize = 32;
 
+const STAYS: &str = "the frame stays in the entry block";
+
 #[derive(Clone, Copy, Default)]
 struct Node {
     needs_frame: bool,
+    /// The last instruction that needs it by itself.
+    culprit: Option<Inst>,
     /// The address of a slot may be in a register here.
     after_escape: bool,
     touches_memory: bool,
@@ -52,19 +57,24 @@ pub struct ShrinkWrapping {
 impl Pass for ShrinkWrapping {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
         let (frame, entry) = (&function.frame, function.entry());
-        let is_pinned =
-            frame.is_dynamic() || frame.returns_twice || frame.address_taken || !frame.save_points.is_empty();
-        if is_pinned
-            || function.layout.len() < 2
-            || context.attributes(function).flags.contains(FunctionFlags::SIGN_EVERY_RETURN)
-        {
+        if function.layout.len() < 2 || !frame.save_points.is_empty() {
+            return Ok(());
+        }
+        let pins = [
+            (frame.is_dynamic(), "has a dynamic alloca"),
+            (frame.returns_twice, "calls something that returns twice"),
+            (frame.address_taken, "reads its frame pointer"),
+            (context.attributes(function).flags.contains(FunctionFlags::SIGN_EVERY_RETURN), "signs every return"),
+        ];
+        if let Some((_, why)) = pins.iter().find(|pin| pin.0) {
+            remark!(context.remarks, Missed, entry, "{STAYS}: the function {why}");
             return Ok(());
         }
         self.nodes.reset(function.block_count(), Node::default());
         self.deferred.clear();
         self.survey(function, entry);
         if self.nodes[entry].needs_frame {
-            tracing::debug!("the entry block needs the frame");
+            self.blame(function, entry, "", context.remarks);
             return Ok(());
         }
         let flow = context.analyses.flow(function);
@@ -76,7 +86,19 @@ impl Pass for ShrinkWrapping {
             users.for_each(|edge| self.nodes[edge.to].needs_frame = true);
         }
 
-        let Some((mut gain, prologues)) = self.find_region(function, flow) else { return Ok(()) };
+        let Some((mut gain, prologues)) = self.find_region(function, flow) else {
+            if !self.nodes[entry].inside && self.nodes[entry].before_need {
+                remark!(
+                    context.remarks,
+                    Missed,
+                    entry,
+                    "{STAYS}: a computed jump has no room for a prologue or an epilogue"
+                );
+            } else if let Some(&first) = flow.loops.order().iter().find(|&&block| self.nodes[block].needs_frame) {
+                self.blame(function, first, "every path needs it, and ", context.remarks);
+            }
+            return Ok(());
+        };
         if prologues > 1 {
             let flow = context.analyses.with_dominators(function);
             let inside = flow.loops.order().iter().copied().filter(|&block| self.nodes[block].inside);
@@ -91,20 +113,43 @@ impl Pass for ShrinkWrapping {
             }
         }
         if gain <= 0.0 {
-            tracing::debug!("too few calls would do without the frame");
+            remark!(context.remarks, Missed, entry, "{STAYS}: too few calls would do without it");
             return Ok(());
         }
         context.stats.add("copies sunk", self.commit(function, context.analyses.flow(function)));
         context.stats.add("frames moved", 1);
-        tracing::debug!(
-            "the prologue goes to {:?}",
-            function.frame.save_points.iter().map(|block| block.index()).collect::<Vec<_>>()
-        );
+        for &block in &function.frame.save_points {
+            remark!(context.remarks, Done, block, "the frame is built here, and not on the paths that do without it");
+        }
         Ok(())
     }
 }
 
 impl ShrinkWrapping {
+    /// Names what makes a block need the frame.
+    fn blame(&self, function: &Function, block: Block, lead: &str, remarks: &mut Remarks) {
+        if !remarks.are_wanted {
+            return;
+        }
+        // A call is most often why the block has callee-saved registers too.
+        let call = function.insts(block).find(|&it| function.is(it, Traits::CALL) && !function.is(it, Traits::RETURN));
+        let Some(inst) = call.or(self.nodes[block].culprit) else {
+            return remark!(
+                remarks,
+                Missed,
+                block,
+                "{STAYS}: {lead}this block may use a slot or a callee-saved register"
+            );
+        };
+        let why = match () {
+            _ if function.is(inst, Traits::CALL) => "is a call",
+            _ if function[inst].opcode == UNKNOWN => "is unknown, and may use the stack",
+            _ if function.operands(inst).iter().any(|operand| matches!(operand, Operand::Slot(_))) => "uses a slot",
+            _ => "uses a callee-saved register or the stack pointer",
+        };
+        remark!(remarks, Missed, inst, "{STAYS}: {lead}this instruction {why}");
+    }
+
     fn survey(&mut self, function: &Function, block: Block) {
         let (isa, node, earlier) = (function.isa, &mut self.nodes[block], self.deferred.len());
         let mut of_frame = isa.callee_saved_units;
@@ -136,7 +181,7 @@ impl ShrinkWrapping {
                 .filter(|(read, _)| uses_frame && can_defer && (*read & of_frame).is_empty())
             {
                 Some(units) => self.deferred.push((block, inst, units)),
-                None if uses_frame => node.needs_frame = true,
+                None if uses_frame => (node.needs_frame, node.culprit) = (true, Some(inst)),
                 None if can_defer => obstacles.add(function, inst),
                 None => {}
             }

@@ -6,7 +6,9 @@
 use minillc_ir::isa::{Traits, UnitSet};
 use minillc_ir::mir::{Function, Inst, Liveness, Operand, Properties, RegFlags, Walk};
 use minillc_ir::pass::{Context, Pass};
-use minillc_ir::{Block, Id, Result};
+use minillc_ir::{Block, Id, Result, remark};
+
+const PINNED: &str = "its registers are fixed, or are used later in the block";
 
 #[derive(Default)]
 pub struct CopySinking {
@@ -78,25 +80,35 @@ impl Pass for CopySinking {
             };
             let (mut obstacles, mut walk) = (Obstacles::default(), function.walk_back(block));
             while let Some(inst) = walk.prev(function) {
-                let sinks_to = obstacles.let_pass(function, inst).and_then(|(read, written)| {
+                let sinks_to = obstacles.let_pass(function, inst).ok_or(PINNED).and_then(|(read, written)| {
                     let mut needing =
                         function.succs(block).iter().filter(|edge| !(*function.live_in(edge.to) & written).is_empty());
-                    let only = needing
-                        .next()
-                        .filter(|_| {
-                            needing.next().is_none()
-                                && !written.overlaps(function.isa.units(function.isa.return_address))
-                        })?
-                        .to;
-                    is_private(function, only).then_some((only, (read, written)))
+                    match (needing.next(), needing.next()) {
+                        _ if written.overlaps(function.isa.units(function.isa.return_address)) => Err(PINNED),
+                        (None, _) => Err("no successor needs it"),
+                        (_, Some(_)) => Err("more than one successor needs it"),
+                        (Some(only), _) if is_private(function, only.to) => Ok((only.to, (read, written))),
+                        _ => Err("the successor that needs it has another way in"),
+                    }
                 });
                 match sinks_to {
-                    Some((to, units)) => {
-                        tracing::debug!("a copy sinks from bb.{} to bb.{}", block.index(), to.index());
+                    Ok((to, units)) => {
+                        remark!(
+                            context.remarks,
+                            Done,
+                            inst,
+                            "a copy sinks to bb.{}, the only way that needs it",
+                            to.index()
+                        );
                         move_copy(function, inst, to, units);
                         sunk += 1;
                     }
-                    None => obstacles.add(function, inst),
+                    Err(why) => {
+                        if context.remarks.are_wanted && function.as_copy(inst, false).is_some() {
+                            remark!(context.remarks, Missed, inst, "a copy stays in bb.{}: {why}", block.index());
+                        }
+                        obstacles.add(function, inst);
+                    }
                 }
                 if inst == first_copy {
                     break;

@@ -30,6 +30,7 @@ mod liveness;
 mod model;
 mod moves;
 mod occupancy;
+mod remarks;
 mod rewrite;
 mod scan;
 mod spill;
@@ -71,6 +72,9 @@ impl Pass for RegisterAllocator {
             self.coalescer.run(model, function.isa);
         }
         self.assigner.run(model, function, flow, reserves_pointer, context.stats)?;
+        if context.remarks.are_wanted {
+            remarks::explain(model, function, flow, &self.assigner.spills, context.remarks);
+        }
         self.rewriter.run(model, function, flow, &self.assigner, context.stats);
         function.forget_vregs();
         function.properties = (function.properties | Properties::NO_VREGS) - Properties::SSA;

@@ -4,7 +4,8 @@ use minillc_ir::isa::{Traits, UnitSet};
 use minillc_ir::mir::generic::COPY;
 use minillc_ir::mir::{CopyOperands, Flow, Function, Inst, Properties, RegFlags};
 use minillc_ir::pass::Stats;
-use minillc_ir::{Block, Id, IdVec};
+use minillc_ir::remark::Remarks;
+use minillc_ir::{Block, IdVec, remark};
 use smallvec::SmallVec;
 
 use super::{known_copy, substitute};
@@ -20,6 +21,7 @@ pub fn run(
     target_moves: bool,
     is_changed: &mut IdVec<Block, bool>,
     stats: &mut Stats,
+    remarks: &mut Remarks,
 ) {
     let (isa, mut dead, mut moved) = (function.isa, 0, 0);
     let is_renamable = |function: &Function, inst, index: usize| {
@@ -36,18 +38,18 @@ pub fn run(
         while let Some(inst) = walk.prev(function) {
             if !waiting.is_empty()
                 && let Some((copy, registers)) = definition_for(function, inst, &waiting)
-                && substitute(function, inst, 0, registers.dst, is_renamable(function, copy, 0))
             {
-                tracing::debug!(
-                    "in bb.{}, ${} is now defined in place of ${}",
-                    block.index(),
-                    isa.reg(registers.dst).name,
-                    isa.reg(registers.src).name
-                );
-                function.remove(copy);
-                live.remove(isa.units(registers.src));
-                live.insert(isa.units(registers.dst));
-                moved += 1;
+                let (dst, src) = (&isa.reg(registers.dst).name, &isa.reg(registers.src).name);
+                match substitute(function, inst, 0, registers.dst, is_renamable(function, copy, 0)) {
+                    Ok(()) => {
+                        remark!(remarks, Done, inst, "this now defines ${dst}, which saves a copy from ${src}");
+                        function.remove(copy);
+                        live.remove(isa.units(registers.src));
+                        live.insert(isa.units(registers.dst));
+                        moved += 1;
+                    }
+                    Err(why) => remark!(remarks, Missed, inst, "the result is still copied to ${dst}: {why}"),
+                }
             }
             let copy = known_copy(function, inst, target_moves);
             if let Some(copy) = copy.filter(|copy| {
@@ -61,7 +63,7 @@ pub fn run(
                     changed.remove(if function[inst].opcode == COPY { isa.written_units(dst) } else { isa.units(dst) });
                 }
                 if (changed & live).is_empty() {
-                    tracing::debug!("a copy to ${} in bb.{} is dead", isa.reg(dst).name, block.index());
+                    remark!(remarks, Done, inst, "a copy is deleted, since nothing reads ${}", isa.reg(dst).name);
                     function.remove(inst);
                     dead += 1;
                     continue;

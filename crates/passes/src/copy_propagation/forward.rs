@@ -8,7 +8,8 @@ use minillc_ir::isa::{PhysReg, UnitSet, Units};
 use minillc_ir::mir::generic::COPY;
 use minillc_ir::mir::{Access, Flow, Function, Inst, Properties, RegFlags};
 use minillc_ir::pass::Stats;
-use minillc_ir::{Block, Id, IdVec, List};
+use minillc_ir::remark::Remarks;
+use minillc_ir::{Block, IdVec, List, remark};
 
 use super::{KnownCopy, known_copy, substitute};
 
@@ -49,7 +50,14 @@ pub struct Forward {
 }
 
 impl Forward {
-    pub fn run(&mut self, function: &mut Function, flow: &Flow, target_moves: bool, stats: &mut Stats) {
+    pub fn run(
+        &mut self,
+        function: &mut Function,
+        flow: &Flow,
+        target_moves: bool,
+        stats: &mut Stats,
+        remarks: &mut Remarks,
+    ) {
         self.pool.clear();
         self.loop_writes.clear();
         self.at_end.reset(function.block_count(), None);
@@ -64,11 +72,12 @@ impl Forward {
                     if known_copy(function, inst, target_moves)
                         .is_some_and(|copy| self.changes_nothing(function, flow, inst, copy))
                     {
+                        remark!(remarks, Done, inst, "a copy is deleted, since it changes nothing");
                         function.remove(inst);
                         redundant += 1;
                         continue;
                     }
-                    self.forward_uses(function, flow, inst);
+                    self.forward_uses(function, flow, inst, remarks);
                     self.forget_overwritten(function, inst);
                 }
                 if let Some(copy) = known_copy(function, inst, target_moves) {
@@ -168,19 +177,17 @@ impl Forward {
             known => known == (src, dst) && !clears_rest,
         };
         let Some(&fact) = self.facts.iter().find(is_enough).filter(|_| copy.is_plain) else { return false };
-        tracing::debug!("a copy to ${} in bb.{} changes nothing", isa.reg(dst).name, function[inst].block().index());
         self.note_later_read(function, flow, function[inst].block(), isa.units(dst), fact);
         true
     }
 
     #[inline]
-    fn forward_uses(&mut self, function: &mut Function, flow: &Flow, inst: Inst) {
-        let isa = function.isa;
-        for index in function.row(inst).defs.into()..function.row(inst).operands.len() {
-            let Some(operand) = function.operands(inst)[index]
-                .as_reg()
-                .filter(|it| it.reads() && it.flags.contains(RegFlags::RENAMABLE))
-            else {
+    fn forward_uses(&mut self, function: &mut Function, flow: &Flow, inst: Inst, remarks: &mut Remarks) {
+        let (isa, row) = (function.isa, function.row(inst));
+        // The operands past those of the row are never changed, but they may be what keeps a copy.
+        let end = if remarks.are_wanted { function.operands(inst).len() } else { row.operands.len() };
+        for index in row.defs.into()..end {
+            let Some(operand) = function.operands(inst)[index].as_reg().filter(|it| it.reads()) else {
                 continue;
             };
             let Some(used) =
@@ -197,16 +204,18 @@ impl Forward {
             };
             // The use may be of a part of the destination, which the source may not have.
             let source = isa.part(fact.src, used.units.first - fact.dst_units.first, used.bits);
-            if let Some(source) = source.filter(|&source| substitute(function, inst, index, source, fact.is_renamable))
-            {
-                tracing::debug!(
-                    "a use of ${} in bb.{} now reads ${}",
-                    used.name,
-                    function[inst].block().index(),
-                    isa.reg(source).name
-                );
-                self.note_later_read(function, flow, function[inst].block(), isa.units(source), fact);
-                self.forwarded += 1;
+            let forwarded = source
+                .ok_or("that has no such part")
+                .and_then(|source| substitute(function, inst, index, source, fact.is_renamable).map(|()| source));
+            match forwarded {
+                Ok(source) => {
+                    remark!(remarks, Done, inst, "a use of ${} now reads ${}", used.name, isa.reg(source).name);
+                    self.note_later_read(function, flow, function[inst].block(), isa.units(source), fact);
+                    self.forwarded += 1;
+                }
+                Err(why) => {
+                    remark!(remarks, Missed, inst, "${} stays a copy of ${}: {why}", used.name, isa.reg(fact.src).name)
+                }
             }
         }
     }

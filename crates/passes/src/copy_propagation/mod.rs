@@ -15,7 +15,6 @@
 mod backward;
 mod forward;
 
-use minillc_ir::Result;
 use minillc_ir::isa::{PhysReg, Units};
 use minillc_ir::mir::generic::{COPY, UNKNOWN};
 use minillc_ir::mir::{CopyOperands, Function, Inst, Liveness, Operand, RegFlags, RegOperand};
@@ -35,14 +34,14 @@ impl CopyPropagation {
 }
 
 impl Pass for CopyPropagation {
-    fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
+    fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> minillc_ir::Result<()> {
         let flow = context.analyses.flow(function);
-        self.forward.run(function, flow, self.target_moves, context.stats);
+        self.forward.run(function, flow, self.target_moves, context.stats, context.remarks);
         // Around a loop, a register's liveness holds itself up, so going backward once would not end it.
         if self.forward.reached_loop {
             self.liveness.recompute(function, &flow.cfg);
         }
-        backward::run(function, flow, self.target_moves, &mut self.forward.is_changed, context.stats);
+        backward::run(function, flow, self.target_moves, &mut self.forward.is_changed, context.stats, context.remarks);
         Ok(())
     }
 }
@@ -78,43 +77,54 @@ fn known_copy(function: &Function, inst: Inst, target_moves: bool) -> Option<Kno
     is_usable.then_some(KnownCopy { registers, is_plain: implicit.is_empty() })
 }
 
-/// Puts `new` in place of a renamable operand, if the instruction is then still legal as a whole.
-fn substitute(function: &mut Function, inst: Inst, index: usize, new: PhysReg, is_renamable: bool) -> bool {
+/// Puts `new` in place of a renamable operand, if the instruction is then still legal as a whole. If not, says why.
+fn substitute(
+    function: &mut Function,
+    inst: Inst,
+    index: usize,
+    new: PhysReg,
+    is_renamable: bool,
+) -> Result<(), &'static str> {
     let (isa, data, operands) = (function.isa, &function[inst], function.operands(inst));
-    let Some((old, old_reg)) = operands[index].as_reg().zip(operands[index].as_phys()) else { return false };
+    let Some((old, old_reg)) = operands[index].as_reg().zip(operands[index].as_phys()) else {
+        return Err("it is no register");
+    };
     let is_implied = |operand: &Operand| {
         operand.is_implicit()
             && operand.as_phys().is_some_and(|reg| isa.overlap(reg, old_reg))
             && operand.as_reg().is_some_and(|it| it.is_def() == old.is_def())
     };
     let is_tied = function.row(inst).tie.is_some_and(|tie| index == tie.0.into() || index == tie.1.into());
-    if !old.flags.contains(RegFlags::RENAMABLE)
-        || old.is_implicit()
-        || is_tied
-        || (old.is_def() && data.condition.is_some())
-        || data.opcode == UNKNOWN
-        || !data.flags.is_empty()
-        || operands.iter().any(is_implied)
-    {
-        return false;
+    match () {
+        _ if old.is_implicit() => return Err("the calling convention or the opcode fixes the register"),
+        _ if !old.flags.contains(RegFlags::RENAMABLE) => return Err("the operand is not renamable"),
+        _ if data.opcode == UNKNOWN || index >= function.row(inst).operands.len() => {
+            return Err("the target does not say which registers the operand may be");
+        }
+        _ if is_tied => return Err("the operand is tied to another"),
+        _ if old.is_def() && data.condition.is_some() => return Err("the instruction is conditional"),
+        _ if !data.flags.is_empty() => return Err("the instruction belongs to a bundle or to the frame"),
+        _ if operands.iter().any(is_implied) => return Err("an implicit operand overlaps it"),
+        _ => {}
     }
     let mut flags = old.flags - RegFlags::KILL - RegFlags::DEAD;
     flags.set(RegFlags::RENAMABLE, is_renamable);
     let mut changed = smallvec::SmallVec::<[Operand; 8]>::from_slice(operands);
     changed[index] = Operand::reg(new, flags);
-    let is_legal = match data.opcode {
+    let illegality = match data.opcode {
         // No move is made dearer by sending it between banks, or impossible by naming a special register.
         COPY => {
             let bank = |reg: PhysReg| isa.class_of(reg).map(|class| isa.class(class).bank);
             let other = operands[1 - index]
                 .as_phys()
                 .filter(|&other| !isa.reserved.overlaps(isa.units(other)) || !isa.reserved.overlaps(isa.units(new)));
-            other.is_some_and(|other| bank(new).is_some() && (bank(new) == bank(other) || bank(new) == bank(old_reg)))
+            let is_cheap = |other| bank(new).is_some() && (bank(new) == bank(other) || bank(new) == bank(old_reg));
+            (!other.is_some_and(is_cheap)).then_some("the copy would cross banks, or name a special register")
         }
-        opcode => !function.row(inst).operands.is_empty() && isa.illegality(opcode, &changed, |_| None).is_none(),
+        opcode => isa.illegality(opcode, &changed, |_| None),
     };
-    if is_legal {
+    if illegality.is_none() {
         function.operands_mut(inst)[index] = changed[index];
     }
-    is_legal
+    illegality.map_or(Ok(()), Err)
 }

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use clap::builder::BoolishValueParser;
 use clap::{Args, CommandFactory, Parser, ValueEnum};
 use minillc::{
-    Boundary, FileType, Instance, Language, OptLevel, Options, PipelineOptions, Printing, Relocation, Selection,
+    Boundary, FileType, Instance, Language, OptLevel, Options, PipelineOptions, Printing, Relocation, RemarkPatterns,
+    Selection,
 };
 
 const EXAMPLES: &str = "\
@@ -165,6 +166,12 @@ pub struct Inspection {
     /// Print only these functions
     #[arg(long, value_name = "F,G", value_delimiter = ',')]
     filter_print_funcs: Option<Vec<String>>,
+    /// Say on standard error what the passes whose names match have done
+    #[arg(long, value_name = "REGEX")]
+    pass_remarks: Option<String>,
+    /// Say what they could not do, and why
+    #[arg(long, value_name = "REGEX")]
+    pass_remarks_missed: Option<String>,
     /// Print the time of each pass on standard error
     #[arg(long)]
     pub time_passes: Option<bool>,
@@ -272,6 +279,10 @@ impl Arguments {
                 after: selection(inspection.print_after_all, &inspection.print_after),
                 changes: inspection.print_changed.is_some(),
                 functions: inspection.filter_print_funcs.clone(),
+            },
+            remarks: RemarkPatterns {
+                done: inspection.pass_remarks.clone(),
+                missed: inspection.pass_remarks_missed.clone(),
             },
             time_passes: is_on(inspection.time_passes)
                 || inspection.time_passes_json.is_some()
