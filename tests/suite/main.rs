@@ -6,6 +6,7 @@ mod encodings;
 mod graphs;
 mod input;
 mod operations;
+mod page;
 mod pipelines;
 mod post_ra;
 mod programs;

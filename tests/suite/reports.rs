@@ -137,7 +137,7 @@ fn the_log_shows_decisions_with_their_function_and_pass() {
 fn explaining_does_not_change_the_code() {
     let plain = Options { level: OptLevel::O3, ..Options::default() };
     let remarks = RemarkPatterns { done: Some(".".into()), missed: Some(".".into()) };
-    let [quiet, explained] = [plain.clone(), Options { remarks, ..plain }]
+    let [quiet, explained] = [plain.clone(), Options { remarks, html_report: true, ..plain }]
         .map(|options| minillc::compile(LUA.as_bytes(), &options).unwrap());
     assert!(quiet.bytes == explained.bytes && quiet.log.is_empty());
     let log = String::from_utf8(explained.log).unwrap();

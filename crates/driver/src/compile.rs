@@ -15,7 +15,7 @@ use crate::manager::{Job, Plan, Worker};
 use crate::remarks::RemarkLog;
 use crate::report::{READ_MODULE, WRITE_OUTPUT};
 use crate::triple::Architecture;
-use crate::{Diagnostic, Failure, FileType, Language, Options, Pipeline, Relocation, Report};
+use crate::{Diagnostic, Failure, FileType, Language, Options, Pipeline, Relocation, Report, page};
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// A thread takes about as long to start as this much text takes to compile.
@@ -160,6 +160,7 @@ fn run(
     let features = features_of_functions(&architecture, &module, options)?;
     let plan = Plan {
         features,
+        on_page: page::choose_functions(options, &module, &jobs),
         remarks: RemarkLog::new(&options.remarks, &pipeline, text)?,
         text,
         mir: mir.as_ref(),
@@ -171,8 +172,8 @@ fn run(
         format,
         start,
     };
-    let mut report = Report::new(&pipeline, options.time_passes);
-    if options.time_passes {
+    let mut report = Report::new(&pipeline, options.is_timed());
+    if options.is_timed() {
         report.function_names = jobs.iter().map(|job| module.name(job.symbol).into()).collect();
     }
     report.record_serial(READ_MODULE, start, start);
@@ -183,6 +184,7 @@ fn run(
     let writing = Instant::now();
     let bytes = emit::module(&plan, functions).map_err(located(text))?;
     report.record_serial(WRITE_OUTPUT, start, writing);
+    report.html = options.html_report.then(|| page::render(&plan, &report));
     Ok((if options.file_type == FileType::Null { Vec::new() } else { bytes }, report))
 }
 

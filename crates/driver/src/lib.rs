@@ -20,6 +20,7 @@ mod emit;
 mod failure;
 mod manager;
 mod options;
+mod page;
 mod pipeline;
 mod remarks;
 mod report;

@@ -8,7 +8,7 @@ use minillc_ir::mir::print::Printer;
 use minillc_ir::mir::read::{Document, File, MirReader};
 use minillc_ir::mir::{Analyses, Function, Properties, verify};
 use minillc_ir::pass::{CodeOptions, Context, Pass};
-use minillc_ir::remark::Remarks;
+use minillc_ir::remark::{Remark, Remarks};
 use minillc_ir::{Error, IdVec, put};
 use minillc_targets::Target;
 use minillc_validate::{Fault, Validator, Version};
@@ -18,7 +18,7 @@ use crate::failure::catch_panic;
 use crate::pipeline::Step;
 use crate::remarks::RemarkLog;
 use crate::report::{EMIT, EXPLAIN, READ_FUNCTION, VALIDATE, VERIFY};
-use crate::{Diagnostic, Failure, Options, Pipeline, Report};
+use crate::{Diagnostic, Failure, Options, Pipeline, Report, page};
 
 /// What all threads share.
 pub struct Plan<'a> {
@@ -31,6 +31,8 @@ pub struct Plan<'a> {
     pub pipeline: &'a Pipeline,
     pub options: &'a Options,
     pub remarks: RemarkLog<'a>,
+    /// The positions of the functions whose code goes in the HTML report.
+    pub on_page: Vec<usize>,
     pub code: CodeOptions,
     pub format: Format,
     pub start: Instant,
@@ -93,7 +95,7 @@ impl<'a> Worker<'a> {
             analyses: Analyses::default(),
             validator: plan.options.validate_each.then(|| Validator::new(plan.target.isa())),
             emitter: Emitter::default(),
-            report: Report::new(plan.pipeline, plan.options.time_passes),
+            report: Report::new(plan.pipeline, plan.options.is_timed()),
             thread,
             stage: READ_FUNCTION,
             log: Vec::new(),
@@ -144,6 +146,7 @@ impl<'a> Worker<'a> {
             _ => self.reader.read(plan.module, job.symbol, &mut self.body)?,
         }
         self.finish_stage(self.report.row(READ_FUNCTION), job, Some(0));
+        self.snapshot(job, &[]);
 
         let optional = plan.pipeline.steps().iter().filter(|step| step.info.optional).count();
         let mut bisect_number = (job.index * optional) as u64;
@@ -200,10 +203,7 @@ impl<'a> Worker<'a> {
             )
             .into());
         }
-        let is_shown = printing
-            .functions
-            .as_ref()
-            .is_none_or(|names| names.iter().any(|name| *name == plan.module.name(job.symbol)));
+        let is_shown = printing.functions.is_none() || printing.includes(&plan.module.name(job.symbol));
         if is_shown && printing.before.includes(step.info.name) {
             self.dump("Before");
         }
@@ -211,8 +211,9 @@ impl<'a> Worker<'a> {
         let is_validated = self.validator.is_some()
             && step.info.validated
             && self.function.properties.contains(Properties::TRANSLATED);
-        let mut remarks = Remarks { are_wanted: is_shown && plan.remarks.includes(index), list: Vec::new() };
-        let earlier = (is_validated || remarks.are_wanted).then(|| self.function.clone());
+        let is_logged = is_shown && plan.remarks.includes(index);
+        let mut remarks = Remarks { are_wanted: is_logged || plan.on_page.contains(&job.index), list: Vec::new() };
+        let earlier = (is_validated || is_logged).then(|| self.function.clone());
         if earlier.is_some() {
             self.finish_stage(self.report.row(if is_validated { VALIDATE } else { EXPLAIN }), job, None);
         }
@@ -230,11 +231,12 @@ impl<'a> Worker<'a> {
         self.passes[index].run(&mut self.function, &mut context)?;
         self.finish_stage(row, job, Some(size));
 
-        if let Some(earlier) = earlier.as_ref().filter(|_| remarks.are_wanted) {
+        if let Some(earlier) = earlier.as_ref().filter(|_| is_logged) {
             let versions = [earlier, &self.function].map(|function| Printer { function, module: plan.module });
             plan.remarks.write(index, &step.label, &remarks.list, versions, &mut self.log);
             self.finish_stage(self.report.row(EXPLAIN), job, None);
         }
+        self.snapshot(job, &remarks.list);
         if is_shown && printing.after.includes(step.info.name) {
             self.dump("After");
         }
@@ -263,6 +265,15 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
+    /// Keeps the function's present form, if it goes in the HTML report.
+    fn snapshot(&mut self, job: &Job<'_>, remarks: &[Remark]) {
+        if self.plan.on_page.contains(&job.index) {
+            let code = Printer { function: &self.function, module: self.plan.module };
+            page::record(&mut self.report.snapshots, job.index, self.stage, code, remarks);
+            self.finish_stage(self.report.row(EXPLAIN), job, None);
+        }
+    }
+
     /// The number of instructions in the function's present form.
     fn size(&self) -> usize {
         if self.function.properties.contains(Properties::TRANSLATED) {
@@ -276,7 +287,7 @@ impl<'a> Worker<'a> {
     /// only watches has no sizes.
     #[inline]
     fn finish_stage(&mut self, row: usize, job: &Job<'_>, size_before: Option<usize>) {
-        if self.plan.options.time_passes {
+        if self.plan.options.is_timed() {
             let began = std::mem::replace(&mut self.clock, Instant::now());
             let span = began - self.plan.start..self.clock - self.plan.start;
             self.report.record(

@@ -36,6 +36,14 @@ pub struct Options {
     pub remarks: RemarkPatterns,
     /// Fills in the times of the report.
     pub time_passes: bool,
+    /// Does that too, and fills in [`Report::html`](crate::Report::html).
+    pub html_report: bool,
+}
+
+impl Options {
+    pub(crate) fn is_timed(&self) -> bool {
+        self.time_passes || self.html_report
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,8 +75,14 @@ pub struct Printing {
     pub after: Selection,
     /// Shows what each pass changed, as a diff.
     pub changes: bool,
-    /// The names of the functions.
+    /// The names of the functions. They also limit the remarks, and choose the code for the HTML report.
     pub functions: Option<Vec<String>>,
+}
+
+impl Printing {
+    pub(crate) fn includes(&self, function: &str) -> bool {
+        self.functions.as_ref().is_none_or(|names| names.iter().any(|name| name == function))
+    }
 }
 
 /// Regular expressions for the names of the passes whose remarks go to the log.

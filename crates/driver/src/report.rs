@@ -8,6 +8,7 @@ use minillc_ir::pass::Stats;
 use serde_json::json;
 
 use crate::Pipeline;
+use crate::page::Snapshot;
 
 pub(crate) const READ_MODULE: &str = "read module";
 pub(crate) const READ_FUNCTION: &str = "read function";
@@ -58,7 +59,10 @@ pub struct Report {
     /// From start to end. With several threads, the stages add up to more.
     pub elapsed: Duration,
     pub threads: usize,
+    /// One page that needs no other file, if `html_report` was asked for.
+    pub html: Option<String>,
     pub(crate) function_names: Vec<String>,
+    pub(crate) snapshots: Vec<Snapshot>,
     events: Option<Vec<Event>>,
 }
 
@@ -67,7 +71,8 @@ impl Report {
         let passes = pipeline.steps().iter().map(|step| &*step.label);
         let names = [READ_MODULE, READ_FUNCTION].into_iter().chain(passes).chain(WATCHERS).chain([EMIT, WRITE_OUTPUT]);
         let stages = names.map(|name| Stage { name: name.to_owned(), ..Stage::default() }).collect();
-        Self { stages, elapsed: Duration::ZERO, threads: 0, function_names: Vec::new(), events: timed.then(Vec::new) }
+        let (elapsed, threads, html, function_names, snapshots) = Default::default();
+        Self { stages, elapsed, threads, html, function_names, snapshots, events: timed.then(Vec::new) }
     }
 
     /// The row of one of the stages that are not passes.
@@ -122,6 +127,7 @@ impl Report {
     /// Adds what one thread recorded.
     pub(crate) fn absorb(&mut self, other: Self) {
         self.threads += 1;
+        self.snapshots.extend(other.snapshots);
         for (own, other) in self.stages.iter_mut().zip(other.stages) {
             own.time += other.time;
             own.instructions_in += other.instructions_in;
@@ -136,6 +142,17 @@ impl Report {
     /// The time of all stages on all threads.
     pub fn total(&self) -> Duration {
         self.stages.iter().map(|stage| stage.time).sum()
+    }
+
+    /// The time of each function, without that of the stages that only watch.
+    pub(crate) fn function_times(&self) -> Vec<Duration> {
+        let mut times = vec![Duration::ZERO; self.function_names.len()];
+        for Event { row, function, span, .. } in self.events.iter().flatten() {
+            if let Some(function) = function.filter(|_| !WATCHERS.contains(&&*self.stages[*row as usize].name)) {
+                times[function as usize] += span.end - span.start;
+            }
+        }
+        times
     }
 
     fn stages_that_ran(&self) -> impl Iterator<Item = &Stage> {
@@ -168,6 +185,10 @@ impl Report {
     }
 
     pub fn to_json(&self) -> String {
+        format!("{:#}\n", self.to_value())
+    }
+
+    pub(crate) fn to_value(&self) -> serde_json::Value {
         let stages = self.stages_that_ran().map(|stage| {
             let counts: serde_json::Map<_, _> =
                 stage.counts().into_iter().map(|(what, count)| (what.to_owned(), count.into())).collect();
@@ -179,14 +200,13 @@ impl Report {
                 "counts": counts,
             })
         });
-        let report = json!({
+        json!({
             "version": JSON_VERSION,
             "threads": self.threads,
             "elapsed_seconds": self.elapsed.as_secs_f64(),
             "total_seconds": self.total().as_secs_f64(),
             "stages": stages.collect::<Vec<_>>(),
-        });
-        format!("{report:#}\n")
+        })
     }
 
     /// One event for each stage of each function, in the format that Chrome's and Perfetto's viewers read.

@@ -163,7 +163,7 @@ pub struct Inspection {
     /// Print what each pass changes
     #[arg(long, value_name = "diff", value_parser = ["diff"], num_args = 0..=1, require_equals = true, default_missing_value = "diff", hide_possible_values = true)]
     print_changed: Option<String>,
-    /// Print only these functions
+    /// Print, explain and report only these functions
     #[arg(long, value_name = "F,G", value_delimiter = ',')]
     filter_print_funcs: Option<Vec<String>>,
     /// Say on standard error what the passes whose names match have done
@@ -181,6 +181,9 @@ pub struct Inspection {
     /// Write each pass on each function to a file as a Chrome trace
     #[arg(long, value_name = "FILE")]
     pub time_trace_file: Option<PathBuf>,
+    /// Write a page with the times, and the code of some functions after each pass
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
     /// Print counts of what each pass did on standard error
     #[arg(long)]
     pub stats: Option<bool>,
@@ -284,6 +287,7 @@ impl Arguments {
                 done: inspection.pass_remarks.clone(),
                 missed: inspection.pass_remarks_missed.clone(),
             },
+            html_report: inspection.report.is_some(),
             time_passes: is_on(inspection.time_passes)
                 || inspection.time_passes_json.is_some()
                 || inspection.time_trace_file.is_some(),

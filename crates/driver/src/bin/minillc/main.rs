@@ -126,6 +126,7 @@ fn run(arguments: &Arguments) -> Result<(), Stop> {
     }
     inspection.time_passes_json.iter().try_for_each(|path| write(path, report.to_json().as_bytes()))?;
     inspection.time_trace_file.iter().try_for_each(|path| write(path, report.to_chrome_trace().as_bytes()))?;
+    inspection.report.iter().zip(&report.html).try_for_each(|(path, page)| write(path, page.as_bytes()))?;
     arguments
         .output
         .clone()
