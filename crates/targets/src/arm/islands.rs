@@ -209,8 +209,8 @@ impl Islands {
         let (load, opcode, reach) = match function[pseudo].opcode {
             VLDRS_LIT => (VLDRSpci, LITERAL_32, NEAR),
             VLDRD_LIT => (VLDRDpci, LITERAL_64, NEAR),
-            tLDRLIT_ga_abs => (t2LDRpci, LITERAL_ADDRESS, FAR),
-            tLDRLIT_ga_pcrel => (t2LDRpci, LITERAL_DISTANCE, FAR),
+            t2LDRLIT_ga_abs => (t2LDRpci, LITERAL_ADDRESS, FAR),
+            t2LDRLIT_ga_pcrel => (t2LDRpci, LITERAL_DISTANCE, FAR),
             _ => (t2LDRpci, LITERAL_GOT, FAR),
         };
         if self.pending.is_empty() {
