@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use minillc_isel::rules::{Source, compile};
 
-const TARGETS: [&str; 2] = ["aarch64", "arm"];
+const TARGETS: [&str; 3] = ["aarch64", "amdgpu", "arm"];
 
 /// The path and the text of each file in a folder, by name.
 fn read_folder(folder: &str) -> std::io::Result<Vec<(String, String)>> {

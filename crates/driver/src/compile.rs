@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use minillc_ir::isa::Features;
-use minillc_ir::llvm::{Attributes, Definition, Module, Outline, Symbol};
+use minillc_ir::llvm::{Definition, Module, Outline, Symbol, SymbolData};
 use minillc_ir::mir::read::File;
 use minillc_ir::pass::{CodeOptions, RelocationModel};
 use minillc_ir::{Error, IdVec, Loc};
@@ -85,13 +85,13 @@ fn features_of_functions(
 ) -> Result<IdVec<Symbol, Features>, Failure> {
     let mut last = None;
     let features = module.symbols.iter().map(|data| {
-        let key = (data.attributes.cpu, data.attributes.features);
+        let key = (data.attributes.cpu, data.attributes.features, data.convention, data.attributes.launch);
         match last {
             _ if !matches!(data.definition, Definition::Function { .. }) => Ok(Features::NONE),
             Some((known, features)) if known == key => Ok(features),
-            _ => match architecture.features(options, &data.attributes) {
+            _ => match architecture.features(options, data) {
                 Ok(features) => Ok(last.insert((key, features)).1),
-                Err(what) if architecture.features(options, &Attributes::default()) == Err(what.clone()) => {
+                Err(what) if architecture.features(options, &SymbolData::default()) == Err(what.clone()) => {
                     Err(unsupported_option(what))
                 }
                 Err(what) => Err(located(module.text)(Error::unsupported(data.loc, what))),
@@ -146,7 +146,14 @@ fn run(
         FileType::Assembly => Format::Assembly,
         FileType::Object | FileType::Null => Format::Object,
     };
-    let code = CodeOptions { level: options.level, relocation: relocation_model(&module, options.relocation) };
+    let code = CodeOptions {
+        level: options.level,
+        relocation: if target.gpu().is_some() {
+            RelocationModel::Pic
+        } else {
+            relocation_model(&module, options.relocation)
+        },
+    };
     if format != Format::Mir && jobs.len() < module.functions().count() {
         let (missing, _) = module
             .functions()
@@ -158,8 +165,13 @@ fn run(
         )));
     }
     let features = features_of_functions(&architecture, &module, options)?;
+    let all_features = match jobs.is_empty() {
+        true => architecture.features(options, &SymbolData::default()).map_err(unsupported_option)?,
+        false => features.iter().copied().fold(Features::NONE, Features::with),
+    };
     let plan = Plan {
         features,
+        all_features,
         on_page: page::choose_functions(options, &module, &jobs),
         remarks: RemarkLog::new(&options.remarks, &pipeline, text)?,
         text,

@@ -27,6 +27,8 @@ pub struct Plan<'a> {
     pub target: &'static dyn Target,
     /// Those of each function's processor.
     pub features: IdVec<Symbol, Features>,
+    /// Those that any function has.
+    pub all_features: Features,
     pub module: &'a Module<'a>,
     pub pipeline: &'a Pipeline,
     pub options: &'a Options,

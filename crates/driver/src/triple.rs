@@ -1,7 +1,7 @@
 //! Choosing the target and the processor.
 
 use minillc_ir::isa::Features;
-use minillc_ir::llvm::Attributes;
+use minillc_ir::llvm::SymbolData;
 use minillc_targets::{Processor, TARGETS, Target};
 
 use crate::Options;
@@ -10,6 +10,7 @@ use crate::Options;
 pub struct Architecture {
     pub target: &'static dyn Target,
     name: String,
+    system: String,
 }
 
 impl Architecture {
@@ -24,13 +25,17 @@ impl Architecture {
             return Err(format!("the architecture `{name}`; -mtriple or -march can choose {}", known.join(", ")));
         };
         let name = if target.is_named(parts[0]) { parts[0] } else { name }.to_owned();
-        target.check_system(&parts[1..]).map(|()| Self { target, name })
+        target.check_system(&parts[1..]).map(|()| Self { target, name, system: parts[1..].join("-") })
     }
 
     /// As in llc, a function's own processor wins over the options', and the options' features over its own.
-    pub fn features(&self, options: &Options, attributes: &Attributes<'_>) -> Result<Features, String> {
+    pub fn features(&self, options: &Options, function: &SymbolData<'_>) -> Result<Features, String> {
+        let attributes = &function.attributes;
         self.target.features(&Processor {
             arch: &self.name,
+            system: &self.system,
+            convention: function.convention,
+            max_group_size: attributes.launch.max_group_size,
             cpu: attributes.cpu.or(options.cpu.as_deref().map(str::as_bytes)),
             changes: [attributes.features.unwrap_or_default(), options.features.as_deref().unwrap_or("").as_bytes()],
         })

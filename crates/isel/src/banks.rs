@@ -10,8 +10,6 @@ use minillc_ir::mir::{At, Function, Inst, Llt, MemFlags, Operand, Properties, VR
 use minillc_ir::pass::{Context, Pass};
 use minillc_ir::{IdVec, Result};
 
-use crate::Lowering;
-
 pub struct BankSelector {
     int: Bank,
     float: Bank,
@@ -25,12 +23,12 @@ pub struct BankSelector {
 }
 
 impl BankSelector {
-    pub fn new(target: &dyn Lowering) -> Self {
-        let (int, float) = target.banks();
+    /// `native_bits` is the width of an integer register.
+    pub fn new(int: Bank, float: Bank, native_bits: u32) -> Self {
         Self {
             int,
             float,
-            native_bits: target.native_bits(),
+            native_bits,
             group: IdVec::default(),
             is_drawn: IdVec::default(),
             seeds: Vec::new(),

@@ -152,7 +152,7 @@ impl Builder<'_> {
     }
 
     pub fn slot_address(&mut self, slot: Slot) -> VReg {
-        self.leaf(G_FRAME_INDEX, self.pointer_type(), slot.into())
+        self.leaf(G_FRAME_INDEX, self.function.isa.stack_address, slot.into())
     }
 
     /// The label of a run-time library function or variable.
@@ -269,14 +269,14 @@ impl Builder<'_> {
         let result = self.function.new_vreg(ty);
         let opcode = if u32::from(mem.bytes) < ty.bytes() { G_ZEXTLOAD } else { G_LOAD };
         let inst = self.emit(opcode, &[def(result), pointer.into()]);
-        self.function[inst].mem = mem;
+        self.function[inst].mem = mem.in_space(self.ty(pointer).address_space());
         result
     }
 
     #[inline]
     pub fn store(&mut self, value: VReg, pointer: VReg, mem: Mem) {
         let inst = self.emit(G_STORE, &operands![value, pointer]);
-        self.function[inst].mem = mem;
+        self.function[inst].mem = mem.in_space(self.ty(pointer).address_space());
     }
 
     /// Reads a register that holds an argument of the function.

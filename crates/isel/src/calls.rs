@@ -74,13 +74,15 @@ impl Assignment {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Leaf {
     pub ty: Llt,
+    /// The type in which it travels. A vector's lanes may be wider there.
+    pub passed: Llt,
     pub float: bool,
     pub align: Align,
 }
 
 impl Leaf {
     pub fn new(ty: Llt, float: bool) -> Self {
-        Self { ty, float, align: Align::of(ty.bytes().into()) }
+        Self { ty, passed: ty, float, align: Align::of(ty.bytes().into()) }
     }
 }
 
@@ -97,8 +99,10 @@ pub(crate) struct Plan {
     pub state: Assignment,
     /// The callee may come back by an indirect branch, which needs a marked place to land.
     pub needs_landing: bool,
+    /// Further registers that the callee expects.
+    pub hidden: SmallVec<[(PhysReg, VReg); 2]>,
     /// Each leaf, with how it is passed and how many of the pieces are its own.
-    leaves: SmallVec<[(Llt, Passing, u16); 8]>,
+    leaves: SmallVec<[(Leaf, Passing, u16); 8]>,
     pieces: SmallVec<[Piece; 8]>,
 }
 
@@ -109,6 +113,7 @@ impl Plan {
             target,
             state: Assignment { convention, variadic, ..Assignment::default() },
             needs_landing: false,
+            hidden: SmallVec::new(),
             leaves: SmallVec::new(),
             pieces: SmallVec::new(),
         }
@@ -129,9 +134,9 @@ impl Plan {
             let (first, piece_bits) =
                 (self.pieces.len(), if float_bits > 0 { float_bits } else { self.target.native_bits() });
             for leaf in group {
-                let count = leaf.ty.bits().div_ceil(piece_bits);
-                let ty = if count > 1 { Llt::scalar(piece_bits) } else { leaf.ty };
-                self.leaves.push((leaf.ty, passing, count as u16));
+                let count = leaf.passed.bits().div_ceil(piece_bits);
+                let ty = if count > 1 { Llt::scalar(piece_bits) } else { leaf.passed };
+                self.leaves.push((*leaf, passing, count as u16));
                 (0..count).for_each(|_| self.pieces.push(Piece { ty, place: Place::Stack(0) }));
             }
             let group = Group { float: float_bits > 0, align: group[0].align, passing };
@@ -148,7 +153,7 @@ impl Plan {
         self.leaves.iter().any(|leaf| leaf.1.flags.contains(PassingFlags::BY_VALUE))
     }
 
-    fn each_leaf(&self) -> impl Iterator<Item = (Llt, Passing, &[Piece])> {
+    fn each_leaf(&self) -> impl Iterator<Item = (Leaf, Passing, &[Piece])> {
         let mut rest = &self.pieces[..];
         self.leaves
             .iter()
@@ -168,7 +173,11 @@ impl Plan {
         let mut receive_piece = |builder: &mut Builder<'_>, piece: &Piece, passing: Passing| match piece.place {
             Place::Reg(_) => match copies.next().expect("a copy for each register") {
                 copy if builder.bits(copy) == piece.ty.bits() => builder.bitcast(piece.ty, copy),
-                copy => builder.resize(G_ANYEXT, piece.ty, copy),
+                copy => {
+                    let bits = builder.bitcast(Llt::scalar(builder.bits(copy)), copy);
+                    let bits = builder.resize(G_ANYEXT, Llt::scalar(piece.ty.bits()), bits);
+                    builder.bitcast(piece.ty, bits)
+                }
             },
             Place::Split { count, .. } => {
                 // The registers go just below the rest, so that the object is in one piece again.
@@ -194,14 +203,17 @@ impl Plan {
                 if by_value { address } else { builder.load(piece.ty, address, Mem::new(bytes, align)) }
             }
         };
-        let values = self.each_leaf().map(|(ty, passing, pieces)| match pieces {
-            [piece] => receive_piece(builder, piece, passing),
-            _ => {
-                let parts: Registers = pieces.iter().map(|piece| receive_piece(builder, piece, passing)).collect();
-                let whole = builder.merge(&parts);
-                let whole = builder.resize(G_ANYEXT, Llt::scalar(ty.bits()), whole);
-                builder.bitcast(ty, whole)
-            }
+        let values = self.each_leaf().map(|(Leaf { ty: own, passed: ty, .. }, passing, pieces)| {
+            let value = match pieces {
+                [piece] => receive_piece(builder, piece, passing),
+                _ => {
+                    let parts: Registers = pieces.iter().map(|piece| receive_piece(builder, piece, passing)).collect();
+                    let whole = builder.merge(&parts);
+                    let whole = builder.resize(G_ANYEXT, Llt::scalar(ty.bits()), whole);
+                    if ty.is_pointer() { builder.unary(G_INTTOPTR, ty, whole) } else { builder.bitcast(ty, whole) }
+                }
+            };
+            if own == ty { value } else { builder.unary(G_TRUNC, own, value) }
         });
         values.collect()
     }
@@ -209,8 +221,9 @@ impl Plan {
     /// Puts the values in their places, and adds the registers among those to `operands` as implicit uses.
     /// For a tail call, the stack places are the function's own. Memory passed by value is the caller's to copy.
     fn send(&self, builder: &mut Builder<'_>, values: &[VReg], tail: bool, operands: &mut SmallVec<[Operand; 12]>) {
-        let mut copies = SmallVec::<[(PhysReg, VReg); 8]>::new();
-        for ((ty, passing, pieces), &value) in self.each_leaf().zip(values) {
+        let mut copies = SmallVec::<[(PhysReg, VReg); 8]>::from_slice(&self.hidden);
+        for ((Leaf { ty: own, passed: ty, .. }, passing, pieces), &value) in self.each_leaf().zip(values) {
+            let value = if own == ty { value } else { builder.unary(G_ANYEXT, ty, value) };
             if let Place::Split { .. } = pieces[0].place {
                 for (reg, offset) in pieces[0].place.registers().zip((0..).step_by(ty.bytes() as usize)) {
                     let (address, mem) = (builder.offset(value, offset.into()), Mem::new(0, passing.align));
@@ -245,7 +258,11 @@ impl Plan {
                         reg,
                         match register_type(builder, piece.ty, reg) {
                             ty if ty.bits() == piece.ty.bits() => builder.bitcast(ty, part),
-                            ty => builder.resize(extension, ty, part),
+                            ty => {
+                                let bits = builder.bitcast(Llt::scalar(piece.ty.bits()), part);
+                                let bits = builder.resize(extension, Llt::scalar(ty.bits()), bits);
+                                builder.bitcast(ty, bits)
+                            }
                         },
                     )),
                     Place::Split { .. } => {}
@@ -316,7 +333,8 @@ impl Plan {
     pub fn ret(&self, builder: &mut Builder<'_>, values: &[VReg]) {
         let mut operands = SmallVec::new();
         self.send(builder, values, false, &mut operands);
-        builder.emit(self.target.call_opcodes().ret, &operands);
+        let opcode = self.target.gpu().map(|gpu| gpu.return_opcode(self.state.convention, !values.is_empty()));
+        builder.emit(opcode.unwrap_or_else(|| self.target.call_opcodes().ret), &operands);
     }
 }
 
@@ -335,7 +353,7 @@ pub(crate) fn stack_address(builder: &mut Builder<'_>, offset: u64, bytes: u32, 
         let slot = builder.function.frame.add_fixed(offset as i64, bytes.into());
         return builder.slot_address(slot);
     }
-    let bottom = builder.unary(COPY, builder.pointer_type(), builder.function.isa.stack_pointer);
+    let bottom = builder.unary(COPY, builder.function.isa.stack_address, builder.function.isa.stack_pointer);
     builder.offset(bottom, offset as i64)
 }
 
@@ -370,7 +388,9 @@ pub(crate) fn local_object(builder: &mut Builder<'_>, target: &dyn Lowering, siz
     if spare == 0 {
         return address;
     }
-    let (highest, mask) =
-        (builder.offset(address, spare as i64), builder.constant(builder.size_type(), -(align.bytes() as i64)));
+    let (highest, mask) = (
+        builder.offset(address, spare as i64),
+        builder.constant(Llt::scalar(builder.bits(address)), -(align.bytes() as i64)),
+    );
     builder.binary(G_PTRMASK, highest, mask)
 }

@@ -28,5 +28,5 @@ pub use calls::{Assignment, Group, Piece, Place};
 pub use combine::Combiner;
 pub use legalize::{Action, LegalRule, Legalizer, ROUNDING, TRANSCENDENTAL};
 pub use select::{InstructionSelector, Selector};
-pub use target::{CallOpcodes, Helper, Lowering, VariadicArea};
+pub use target::{CallOpcodes, Environment, GpuLowering, Helper, Lowering, VariadicArea};
 pub use translate::Translator;

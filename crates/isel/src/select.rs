@@ -11,7 +11,7 @@ use minillc_ir::mir::{At, Function, Inst, Label, Llt, Mem, MemFlags, Opcode, Ope
 use minillc_ir::pass::{CodeOptions, Context, Pass};
 use minillc_ir::{Align, HashMap, IdVec, Result, refuse};
 
-use crate::Lowering;
+use crate::{GpuLowering, Lowering};
 
 /// How deeply rule sets may call one another. A rule that recurses must ask [`Selector::may_recurse`].
 const MAX_DEPTH: u32 = 8;
@@ -19,6 +19,7 @@ const MAX_DEPTH: u32 = 8;
 pub struct InstructionSelector {
     target: &'static dyn Lowering,
     usage: IdVec<VReg, Usage>,
+    ignores_copies: bool,
 }
 
 /// How a register was used before selection began.
@@ -42,22 +43,25 @@ pub struct Selector<'s> {
     result: Option<VReg>,
     depth: u32,
     pool: HashMap<(i64, u32), minillc_ir::mir::PoolEntry>,
+    gpu: Option<&'static dyn GpuLowering>,
+    ignores_copies: bool,
     /// A leaf for which no rule matched.
     failed: Option<Inst>,
 }
 
 impl InstructionSelector {
-    pub fn new(target: &'static dyn Lowering) -> Self {
-        Self { target, usage: IdVec::default() }
+    /// Without `ignores_copies`, no rule looks through a copy, whatever it says.
+    pub fn new(target: &'static dyn Lowering, ignores_copies: bool) -> Self {
+        Self { target, usage: IdVec::default(), ignores_copies }
     }
 }
 
 impl Pass for InstructionSelector {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
-        let mut last = (None, Llt::NONE, None);
+        let (mut last, features) = ((None, Llt::NONE, None), function.features);
         for data in function.vregs_mut().iter_mut().filter(|data| data.class.is_none()) {
             if (data.bank, data.ty.bits()) != (last.0, last.1.bits()) {
-                last = (data.bank, data.ty, data.bank.and_then(|bank| self.target.class_for(bank, data.ty)));
+                last = (data.bank, data.ty, data.bank.and_then(|bank| self.target.class_for(bank, data.ty, features)));
             }
             data.class = last.2;
         }
@@ -80,6 +84,8 @@ impl Pass for InstructionSelector {
                 result: None,
                 depth: 0,
                 pool: HashMap::default(),
+                gpu: target.gpu(),
+                ignores_copies: self.ignores_copies,
                 failed: None,
             };
             order.iter().for_each(|&block| selector.prepare(block));
@@ -135,6 +141,10 @@ impl Selector<'_> {
         } else if self.function.is(inst, Traits::GENERIC) {
             self.result = self.function.operands(inst).first().and_then(Operand::as_vreg);
             if self.target.select(self, inst) { self.function.remove(inst) } else { self.failed = Some(inst) }
+        } else if self.function.is(inst, Traits::SOURCES) {
+            let mut operands = smallvec::SmallVec::<[Operand; 8]>::from_slice(self.function.operands(inst));
+            self.emit(self.opcode(inst), &mut operands);
+            self.function.remove(inst);
         } else {
             self.build_leaves_of(inst);
         }
@@ -217,7 +227,7 @@ impl Selector<'_> {
 
     /// The register that `reg` is a plain, full-width copy of.
     pub fn through_copies(&self, mut reg: VReg) -> VReg {
-        while let Some(copy) = self.def(reg).filter(|&def| self.opcode(def) == COPY)
+        while let Some(copy) = self.def(reg).filter(|&def| self.ignores_copies && self.opcode(def) == COPY)
             && let Some(source) = self.operand(copy, 1).as_reg().filter(|source| source.sub.is_none())
             && let Some(source) = source.reg.virt().filter(|&source| self.bits(source) == self.bits(reg))
         {
@@ -231,6 +241,12 @@ impl Selector<'_> {
     #[inline]
     pub fn bits(&self, reg: VReg) -> i64 {
         self.function[reg].ty.bits().into()
+    }
+
+    /// What is known of the memory that the root accesses.
+    #[inline]
+    pub fn mem(&self) -> Mem {
+        self.function[self.root].mem
     }
 
     /// How many bytes the root loads or stores.
@@ -347,7 +363,10 @@ impl Selector<'_> {
         result
     }
 
-    pub fn emit(&mut self, opcode: Opcode, operands: &mut [Operand]) {
+    pub fn emit(&mut self, mut opcode: Opcode, operands: &mut [Operand]) {
+        if let Some(gpu) = self.gpu {
+            gpu.fit(self, &mut opcode, operands);
+        }
         for operand in operands.iter_mut() {
             if let Operand::Reg(operand) = operand
                 && !operand.is_def()

@@ -1,9 +1,10 @@
 //! What instruction selection needs from a target.
 
 use minillc_ir::Align;
-use minillc_ir::isa::{Bank, Class, Mask, PhysReg};
-use minillc_ir::llvm::Convention;
-use minillc_ir::mir::{Inst, Llt, Opcode, VReg};
+use minillc_ir::isa::{Bank, Class, Features, Mask, PhysReg};
+use minillc_ir::llvm::{Convention, Input, SymbolData};
+use minillc_ir::mir::{Inst, Llt, Opcode, Operand, VReg};
+use minillc_ir::pass::Pass;
 
 use crate::{Assignment, Builder, Group, LegalRule, Piece, Selector};
 
@@ -46,11 +47,15 @@ pub trait Lowering: Sync {
 
     fn legal_rules(&self) -> &'static [LegalRule];
 
-    /// The banks for integers and for floating-point numbers.
-    fn banks(&self) -> (Bank, Bank);
+    /// The pass that gives each value a bank.
+    fn bank_selector(&self) -> Box<dyn Pass>;
+
+    fn gpu(&self) -> Option<&'static dyn GpuLowering> {
+        None
+    }
 
     /// The class that holds a legal type in a bank.
-    fn class_for(&self, bank: Bank, ty: Llt) -> Option<Class>;
+    fn class_for(&self, bank: Bank, ty: Llt, features: Features) -> Option<Class>;
 
     /// Replaces a generic instruction by the target's rules. Returns whether one matched.
     fn select(&self, selector: &mut Selector<'_>, inst: Inst) -> bool;
@@ -74,10 +79,44 @@ pub trait Lowering: Sync {
     fn assign(&self, state: &mut Assignment, group: &Group, pieces: &mut [Piece]);
 
     /// Stores the argument registers that the named parameters left over.
-    fn save_variadic_registers(&self, builder: &mut Builder<'_>, named: &Assignment) -> VariadicArea;
+    fn save_variadic_registers(&self, _builder: &mut Builder<'_>, _named: &Assignment) -> VariadicArea {
+        VariadicArea::new()
+    }
 
-    fn va_list_bytes(&self) -> u64;
+    fn va_list_bytes(&self) -> u64 {
+        0
+    }
 
     /// Where in a frame record the return address is.
-    fn return_address_offset(&self) -> i64;
+    fn return_address_offset(&self) -> i64 {
+        0
+    }
+}
+
+/// What a GPU's function finds in registers besides its parameters.
+#[derive(Default)]
+pub struct Environment {
+    /// The address of a kernel's arguments.
+    pub arguments: Option<VReg>,
+    /// Indexed by [`Input`].
+    pub inputs: [Option<VReg>; Input::ALL.len()],
+    /// What each call hands on: the register, its value, and the inputs for which a callee needs it.
+    pub forwarded: Vec<(PhysReg, VReg, &'static [Input])>,
+}
+
+/// What a GPU adds. It has no run-time library, no jump tables, no tail calls and no variadic functions.
+pub trait GpuLowering: Sync {
+    /// Starts a function. The error says what is not supported.
+    fn enter(&self, builder: &mut Builder<'_>, data: &SymbolData<'_>) -> Result<Environment, String>;
+
+    fn return_opcode(&self, convention: Convention, has_results: bool) -> Opcode;
+
+    /// Converts a pointer to an address space with pointers of another size.
+    fn cast_address(&self, builder: &mut Builder<'_>, ty: Llt, pointer: VReg) -> Option<VReg>;
+
+    /// Computes what another target's library would. The inputs fill their registers.
+    fn expand(&self, builder: &mut Builder<'_>, opcode: Opcode, ty: Llt, inputs: &[VReg]) -> Option<VReg>;
+
+    /// Makes the operands of an instruction that is being selected legal together, and as cheap as they can be.
+    fn fit(&self, selector: &mut Selector<'_>, opcode: &mut Opcode, operands: &mut [Operand]);
 }

@@ -44,6 +44,8 @@ impl Pass for FrameInsertion {
             incoming: fixed.map(|slot| slot.offset.unsigned_abs() + slot.size).max().unwrap_or(0),
             has_pointer: frame.needs_pointer(attributes.frame_pointer),
             is_dynamic: frame.is_dynamic(),
+            is_entry: context.module.symbols[function.symbol].convention.is_entry(),
+            launch: attributes.launch,
             flags: attributes.flags,
         };
         let plan = self.target.plan_frame(&mut shape);
@@ -62,6 +64,11 @@ impl Pass for FrameInsertion {
 }
 
 impl FrameInsertion {
+    /// How far below the stack pointer at entry a plan's offsets start.
+    fn depth(&self, plan: &FramePlan) -> i64 {
+        if self.target.grows_upward() { 0 } else { plan.size as i64 }
+    }
+
     /// Finds the slots in use, and returns the units that the function changes.
     fn survey(&mut self, function: &mut Function) -> Result<UnitSet> {
         let (isa, mut changed, mut has_calls) = (function.isa, UnitSet::EMPTY, false);
@@ -116,8 +123,8 @@ impl FrameInsertion {
     fn record(&self, function: &mut Function, shape: &FrameShape, plan: &FramePlan) {
         let frame = &mut function.frame;
         frame.size = plan.size;
-        self.locals.iter().for_each(|&slot| frame.slots[slot].offset += plan.locals_at as i64 - plan.size as i64);
-        let mut offset = plan.saved_at as i64 - plan.size as i64;
+        self.locals.iter().for_each(|&slot| frame.slots[slot].offset += plan.locals_at as i64 - self.depth(plan));
+        let mut offset = plan.saved_at as i64 - self.depth(plan);
         for &reg in &shape.saved {
             let bytes = u64::from(function.isa.reg(reg).bits / 8);
             let slot = frame.add(SlotKind::Spill, bytes, Align::of(bytes));
@@ -181,7 +188,7 @@ impl FrameInsertion {
                 }
             }
             let scratch = plan.is_far.then(|| candidates.clone().find(|&reg| !live.overlaps(isa.units(reg)))).flatten();
-            let offset = function.frame.slots[slot].offset + (plan.size - base_at) as i64;
+            let offset = function.frame.slots[slot].offset + self.depth(plan) - base_at as i64;
             function.loc = function[inst].loc;
             if self.target.resolve_slot(function, inst, index, (base, offset), scratch).is_none() {
                 fail!(function[inst].loc, "this stack slot is out of the instruction's reach");

@@ -35,7 +35,7 @@ impl PseudoExpansion {
             }
             return Some(());
         }
-        let admits = |opcode, index: u8, reg| matches!(isa.row(opcode).operands[index as usize], OperandKind::Reg(class) if isa.class_contains(class, reg));
+        let admits = |opcode, index: u8, reg| matches!(isa.row(opcode).operands[index as usize], OperandKind::Reg(class) | OperandKind::Source(class) if isa.class_contains(class, reg));
         let &(opcode, form) = self
             .moves
             .iter()
@@ -55,7 +55,9 @@ impl Pass for PseudoExpansion {
             let mut walk = function.walk(function.layout[index]);
             while let Some(inst) = walk.next(function) {
                 let expanded = if function[inst].opcode == COPY {
+                    function.loc = function[inst].loc;
                     self.expand_copy(function, inst)
+                        .or_else(|| self.target.expand(function, inst).map(|()| function.remove(inst)))
                 } else if function.row(inst).is_early_pseudo() {
                     function.loc = function[inst].loc;
                     self.target.expand(function, inst).map(|()| function.remove(inst))

@@ -62,6 +62,7 @@ impl Pass for ShrinkWrapping {
         }
         let pins = [
             (frame.is_dynamic(), "has a dynamic alloca"),
+            (function.isa.exec.is_some(), "saves only the active lanes, and the same must be active at the restore"),
             (frame.returns_twice, "calls something that returns twice"),
             (frame.address_taken, "reads its frame pointer"),
             (context.attributes(function).flags.contains(FunctionFlags::SIGN_EVERY_RETURN), "signs every return"),

@@ -36,8 +36,11 @@ impl Obstacles {
         let (mut read, mut written) = (UnitSet::EMPTY, UnitSet::EMPTY);
         function.accumulate(inst, &mut read, &mut written);
         read = read - isa.constant;
-        let conflicts =
-            (written & (self.read | self.written)) | (read & self.written) | ((read | written) & isa.reserved);
+        let pinned = isa.reserved - isa.exec.iter().map(|exec| isa.units(exec.mask)).collect();
+        if !(written & isa.reserved).is_empty() {
+            return None;
+        }
+        let conflicts = (written & (self.read | self.written)) | (read & self.written) | (read & pinned);
         (is_renamable && function[inst].flags.is_empty() && conflicts.is_empty()).then_some((read, written))
     }
 }
@@ -53,7 +56,7 @@ pub(crate) fn move_copy(function: &mut Function, copy: Inst, to: Block, (read, w
         source.flags.set(RegFlags::KILL, was_killed || source.flags.contains(RegFlags::KILL));
     }
     function.move_to(copy, function.start_of(to));
-    *function.live_in_mut(to) = (*function.live_in(to) - written) | read;
+    *function.live_in_mut(to) = (*function.live_in(to) - written) | (read - function.isa.reserved);
 }
 
 impl Pass for CopySinking {

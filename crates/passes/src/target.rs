@@ -20,6 +20,9 @@ pub struct FrameShape {
     pub has_calls: bool,
     pub has_pointer: bool,
     pub is_dynamic: bool,
+    /// The function has no caller.
+    pub is_entry: bool,
+    pub launch: minillc_ir::llvm::Launch,
     pub flags: FunctionFlags,
 }
 
@@ -38,6 +41,11 @@ pub struct FramePlan {
 
 pub trait FrameLowering: Sync {
     fn frame_align(&self) -> Align;
+
+    /// Whether frames lie above the stack pointer at entry. A plan's offsets then count from that.
+    fn grows_upward(&self) -> bool {
+        false
+    }
 
     /// The class from which scratch registers for addresses are taken.
     fn address_class(&self) -> Class;

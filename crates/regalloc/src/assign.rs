@@ -11,6 +11,7 @@ use crate::model::{Home, Model, SIZE_COST, Segment};
 use crate::moves::Scratch;
 use crate::occupancy::{Occupancy, words};
 use crate::spill::Spills;
+use crate::tuples::{Clusters, Member};
 
 /// A range of more positions than this is placed by its weight, and never evicts: finding a victim would take too long.
 const LONG: u32 = 512;
@@ -44,6 +45,10 @@ struct Order {
 pub struct Assigner {
     isa: &'static Isa,
     orders: Vec<Order>,
+    /// The orders that are not in use: on a GPU, there are also those for a function that saves nothing.
+    other_orders: Vec<Order>,
+    saves_nothing: bool,
+    clusters: Clusters,
     pub allocatable: UnitSet,
     cell_count: usize,
     pub occupancy: Occupancy,
@@ -67,11 +72,23 @@ impl Assigner {
             caller_saved.truncate(limit.map_or(usize::MAX, |limit| limit - callee_saved.len()));
             Order { caller_saved, callee_saved }
         });
+        let uncut = isa.classes.iter().filter(|_| isa.exec.is_some()).map(|class| Order {
+            caller_saved: class
+                .order
+                .iter()
+                .take(limit.unwrap_or(usize::MAX))
+                .map(|&reg| Candidate::new(isa, reg))
+                .collect(),
+            callee_saved: Vec::new(),
+        });
         let allocatable: UnitSet =
             isa.classes.iter().flat_map(|class| &class.order).map(|&reg| isa.written_units(reg)).collect();
         Self {
             isa,
             orders: orders.collect(),
+            other_orders: uncut.collect(),
+            saves_nothing: false,
+            clusters: Clusters::default(),
             allocatable,
             cell_count: allocatable.iter().last().map_or(0, |unit| (unit >> isa.cell_shift) + 1),
             occupancy: Occupancy::default(),
@@ -97,8 +114,17 @@ impl Assigner {
         self.saved = UnitSet::EMPTY;
         self.spills.clear();
         self.tenants.clear();
-        let closed =
-            (self.isa.lacks)(function.features).map(PhysReg).chain(reserves_pointer.then_some(self.isa.frame_pointer));
+        if !self.other_orders.is_empty()
+            && std::mem::replace(&mut self.saves_nothing, model.saves_nothing) != model.saves_nothing
+        {
+            std::mem::swap(&mut self.orders, &mut self.other_orders);
+        }
+        self.clusters.form(model, self.isa);
+        let closed = (self.isa.closed)(function)
+            .into_iter()
+            .flatten()
+            .map(PhysReg)
+            .chain(reserves_pointer.then_some(self.isa.frame_pointer));
         model.fixed.extend(closed.map(|reg| (reg, Segment { start: 0, end: positions as u32 })));
         // A call has the return address saved in any case.
         if !model.calls.is_empty() {
@@ -127,12 +153,16 @@ impl Assigner {
         }
         self.global.sort_unstable();
         for index in 0..self.global.len() {
-            self.place_global(model, function, flow, self.global[index].1);
+            if !self.place_cluster(model, self.global[index].1) {
+                self.place_global(model, function, flow, self.global[index].1);
+            }
         }
         // Spilling adds its pieces to the end of this list.
         let mut next = 0;
         while let Some(&web) = self.local.get(next) {
-            self.place_local(model, function, flow, web, stats)?;
+            if !self.place_cluster(model, web) {
+                self.place_local(model, function, flow, web, stats)?;
+            }
             next += 1;
         }
         self.cells_in_use.clear();
@@ -205,6 +235,36 @@ impl Assigner {
         for (word, bits) in model.segments(web).iter().flat_map(|&segment| words(segment)) {
             self.tenants[word].push((web, bits));
         }
+    }
+
+    /// Gives registers to a web's whole cluster, if they are free. Returns whether the web has been dealt with.
+    #[inline]
+    fn place_cluster(&mut self, model: &mut Model, web: VReg) -> bool {
+        let (isa, members) = (self.isa, self.clusters.of(web));
+        if members.is_empty() || members.iter().any(|member| model.values[member.0].home != Home::Undecided) {
+            return model.values[web].home != Home::Undecided;
+        }
+        let reg_at = |first: u16, &(member, cell): &Member| {
+            let (class, segments) = (model.values[member].class, model.segments(member));
+            let reg =
+                isa.starting_at.get(usize::from(first) + cell as usize)?.first().and_then(|&it| isa.view(it, class))?;
+            let crosses_calls = || segments.iter().any(|&segment| !model.calls_within(segment).is_empty());
+            (self.allocatable.contains(isa.units(reg))
+                && self.occupancy.is_free(isa.cells(reg), segments)
+                && (model.preserved.contains(isa.units(reg)) || !crosses_calls()))
+            .then_some(reg)
+        };
+        let widest =
+            members.iter().map(|member| model.values[member.0].class).max_by_key(|&class| isa.class(class).bits);
+        let order = &self.orders[widest.map_or(0, |class| class.0.into())];
+        let hinted = members.iter().filter_map(|it| isa.units(model.values[it.0].hint?).first.checked_sub(it.1 as u16));
+        let mut firsts = hinted.chain(order.caller_saved.iter().chain(&order.callee_saved).map(|it| it.units.first));
+        let Some(first) = firsts.find(|&first| members.iter().all(|member| reg_at(first, member).is_some())) else {
+            return false;
+        };
+        let regs: Vec<_> = members.iter().filter_map(|member| Some((member.0, reg_at(first, member)?))).collect();
+        regs.into_iter().for_each(|(member, reg)| self.give(model, member, reg));
+        true
     }
 
     fn place_global(&mut self, model: &mut Model, function: &mut Function, flow: &Flow, web: VReg) {
@@ -329,6 +389,12 @@ impl Assigner {
             if model.values[victim].home != Home::Spilled {
                 self.occupancy.release(isa.cells(held), model.segments(victim));
                 self.spills.spill(model, victim, flow, &mut self.local);
+                // It may have shared its register with the rest of its cluster.
+                for &(other, _) in self.clusters.of(victim) {
+                    if let Home::Reg(reg) = model.values[other].home {
+                        self.occupancy.take(isa.cells(reg), model.segments(other));
+                    }
+                }
             }
         }
         self.give(model, web, reg);

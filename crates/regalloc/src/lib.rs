@@ -12,6 +12,9 @@
 //!    uses. A constant is recomputed instead of saved.
 //! 6. **Rewriting** puts the registers in place, and orders each parallel move into copies, loads and stores.
 //!
+//! On a GPU, a tuple and its parts get their registers together (see `tuples`). Where lanes part ways, the blocks will
+//! run in turn, so a register without lanes is kept from the first block that needs it to the last.
+//!
 //! For example, with `%n` coming in and going out in `x0`:
 //!
 //! ```text
@@ -34,6 +37,7 @@ mod remarks;
 mod rewrite;
 mod scan;
 mod spill;
+mod tuples;
 
 use minillc_ir::Result;
 use minillc_ir::isa::Isa;
@@ -65,8 +69,18 @@ impl Pass for RegisterAllocator {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
         let reserves_pointer = function.frame.reserves_pointer(context.attributes(function).frame_pointer);
         let (flow, model) = (context.analyses.flow(function), &mut self.model);
+        let convention = context.module.symbols[function.symbol].convention;
+        model.saves_nothing = convention.is_entry() && !function.frame.has_calls;
+        if function.isa.exec.is_some() {
+            function.make_fallthroughs_explicit();
+            tuples::simplify(function, flow);
+        }
         scan::scan(model, function, flow, &self.assigner.allocatable);
         self.ranges.compute(model, flow);
+        let diverges = function.diverges();
+        if diverges {
+            liveness::widen_scalars(model, function, flow);
+        }
         // After a second return from `setjmp`, a slot must still hold the value that it held at the first.
         if !function.frame.returns_twice {
             self.coalescer.run(model, function.isa);
@@ -76,6 +90,9 @@ impl Pass for RegisterAllocator {
             remarks::explain(model, function, flow, &self.assigner.spills, context.remarks);
         }
         self.rewriter.run(model, function, flow, &self.assigner, context.stats);
+        if diverges {
+            self.rewriter.keep_order(function, flow);
+        }
         function.forget_vregs();
         function.properties = (function.properties | Properties::NO_VREGS) - Properties::SSA;
         Ok(())

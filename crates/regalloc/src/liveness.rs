@@ -1,6 +1,6 @@
 //! Live ranges. Each value is followed from its uses up to its definition, so the work is the size of the result.
 
-use minillc_ir::mir::{Flow, VReg};
+use minillc_ir::mir::{Flow, Function, VReg};
 use minillc_ir::{Block, IdVec, List};
 
 use crate::model::{Demand, Model, Position, Segment};
@@ -84,5 +84,29 @@ impl Ranges {
             *reach = (Some(value), end);
             self.live_in.push(block);
         }
+    }
+}
+
+/// Makes each value without lanes live all the way from its first position to its last.
+pub fn widen_scalars(model: &mut Model, function: &Function, flow: &Flow) {
+    for index in 0..model.defined.len() {
+        let value = model.defined[index];
+        if !model.values[value].global || !function.is_scalar(&value.into()) {
+            continue;
+        }
+        let joined = |a: Segment, b: &Segment| Segment { start: a.start.min(b.start), end: a.end.max(b.end) };
+        let mut hull = model.segments(value).iter().fold(model.segments(value)[0], joined);
+        // Only a shared constant can outlive a loop that some lanes leave early, and later rounds must leave it alone.
+        if model.values[value].remat.is_some() {
+            let last = model.block_at(hull.end - 1);
+            let around = std::iter::successors(flow.loops.innermost(model.block_at(hull.start)), |&inner| {
+                flow.loops.all()[inner].parent
+            });
+            let left = around.take_while(|&inner| !flow.loops.contains(inner, last)).last();
+            hull.start = left.map_or(hull.start, |left| model.blocks[flow.loops.all()[left].header].start);
+        }
+        model.values[value].segments = List::append(&mut model.segments, [hull]);
+        // It now crosses calls in lanes that never defined it, so those cannot rely on a store at its definition.
+        model.values[value].defined_once = false;
     }
 }

@@ -203,6 +203,12 @@ pub struct Model {
     pub phis: Vec<Inst>,
     pub edge_moves: Vec<EdgeMove>,
     pub affinities: Vec<Affinity>,
+    /// The moves into and out of tuples, and how often each runs.
+    pub links: Vec<(crate::tuples::Link, f32)>,
+    /// The instructions that stand for those.
+    pub tuple_moves: Vec<(Inst, Position)>,
+    /// The function has no caller and no callee, so all registers are alike.
+    pub saves_nothing: bool,
     pub calls: Vec<Call>,
     /// The units that every call preserves.
     pub preserved: UnitSet,

@@ -18,6 +18,8 @@ pub struct Rewriter {
     split: Vec<(Block, Block)>,
     /// The registers of pieces, where they stand in for the source or the destination of a move.
     move_ends: Vec<[Option<PhysReg>; 2]>,
+    /// Each block that was made for an edge, and the block that the edge left.
+    made: Vec<(Block, Block)>,
 }
 
 /// A value's own view of the register of its web.
@@ -67,6 +69,7 @@ impl Rewriter {
         for &block in &flow.loops.order()[1..] {
             *function.live_in_mut(block) = assigner.taken_at(model.blocks[block].start);
         }
+        self.made.clear();
         self.move_ends.clear();
         self.move_ends.resize(model.moves.len(), [None; 2]);
         self.pieces(model, function, &assigner.spills);
@@ -97,6 +100,29 @@ impl Rewriter {
                 _ if occurrence.role.writes() && model.values[web].remat.is_some() => function.remove(occurrence.inst),
                 _ => {}
             }
+        }
+        self.tuple_moves(model, function, assigner);
+    }
+
+    /// Lays the blocks out in the order for which scalar values were kept.
+    pub fn keep_order(&self, function: &mut Function, flow: &Flow) {
+        let own = flow.loops.order().iter().map(|&block| (block, block));
+        let mut blocks: Vec<_> = own.chain(self.made.iter().copied()).collect();
+        blocks.sort_by_key(|&(_, place)| flow.loops.position(place));
+        function.layout = blocks.into_iter().map(|(block, _)| block).collect();
+    }
+
+    /// Replaces the instructions that build tuples and take them apart, now that they have their registers.
+    fn tuple_moves(&mut self, model: &Model, function: &mut Function, assigner: &Assigner) {
+        for &(inst, start) in &model.tuple_moves {
+            for (to, part, from) in crate::tuples::moves(function, inst) {
+                let [to, from] = [to, from].map(|index| function.operands(inst)[index].as_phys().expect("a register"));
+                let to = part.map_or(Some(to), |sub| function.isa.sub_reg(to, sub)).expect("a part of the register");
+                self.parallel.add(Location::chosen(to), Location::chosen(from));
+            }
+            function.loc = function[inst].loc;
+            self.parallel.emit(function, At::Before(inst), assigner.scratch(&[Segment { start, end: start + 2 }]));
+            function.remove(inst);
         }
     }
 
@@ -190,11 +216,12 @@ impl Rewriter {
             function.before_terminators(pred)
         } else if flow.cfg.preds(succ).len() == 1 {
             function.start_of(succ)
-        } else if is_likely && self.parallel.pending.iter().all(is_harmless) {
+        } else if (is_likely || function.isa.exec.is_some()) && self.parallel.pending.iter().all(is_harmless) {
             function.before_terminators(pred)
         } else {
             let block = function.trampoline(succ);
             self.split.push((succ, block));
+            self.made.push((block, pred));
             function.start_of(block)
         }
     }

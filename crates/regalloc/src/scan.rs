@@ -1,7 +1,7 @@
 //! The one pass over the code: numbers it, and records each value's occurrences and each move.
 
 use minillc_ir::isa::{Class, PhysReg, Traits, UnitSet};
-use minillc_ir::mir::generic::{COPY, IMPLICIT_DEF, PHI, SUBREG_TO_REG};
+use minillc_ir::mir::generic::{COPY, IMPLICIT_DEF, KILL, PHI, REG_SEQUENCE, SUBREG_TO_REG};
 use minillc_ir::mir::{At, Flow, Function, Inst, Operand, RegOperand, SlotKind, VReg, def};
 use minillc_ir::{Align, Block, Id, List, operands};
 
@@ -45,6 +45,8 @@ pub fn scan(model: &mut Model, function: &mut Function, flow: &Flow, allocatable
     model.groups.clear();
     model.edge_moves.clear();
     model.affinities.clear();
+    model.links.clear();
+    model.tuple_moves.clear();
     model.calls.clear();
     model.fixed.clear();
     model.preserved = UnitSet::ALL;
@@ -104,6 +106,10 @@ impl Scan<'_> {
         match opcode {
             PHI => return self.phi(inst),
             COPY | SUBREG_TO_REG if self.copy(inst) => return,
+            REG_SEQUENCE | KILL if self.function.isa.exec.is_some() && self.function.operands(inst).len() > 1 => {
+                self.model.links.extend(crate::tuples::links(self.function, inst).map(|link| (link, self.frequency)));
+                self.model.tuple_moves.push((inst, 2 * self.model.points.len() as Position));
+            }
             _ => {}
         }
         let row = self.function.row(inst);

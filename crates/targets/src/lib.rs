@@ -7,19 +7,20 @@
 #![expect(non_upper_case_globals, reason = "opcodes and classes are spelled as LLVM spells them")]
 
 mod aarch64;
+mod amdgpu;
 mod arm;
 mod numbers;
 
 use minillc_ir::Align;
 use minillc_ir::isa::{Features, Fixup, Isa, PhysReg};
-use minillc_ir::llvm::{DataLayout, Module};
+use minillc_ir::llvm::{Convention, DataLayout, Module, Symbol};
 use minillc_ir::mir::{Function, Inst, Modifier};
 use minillc_ir::pass::Pass;
 use minillc_isel::Lowering;
 use minillc_passes::FrameLowering;
 
 /// Every target.
-pub const TARGETS: [&dyn Target; 2] = [&aarch64::AArch64, &arm::Arm];
+pub const TARGETS: [&dyn Target; 3] = [&aarch64::AArch64, &arm::Arm, &amdgpu::Amdgpu];
 
 pub trait Target: Lowering + FrameLowering {
     fn name(&self) -> &'static str;
@@ -37,13 +38,13 @@ pub trait Target: Lowering + FrameLowering {
 
     fn data_layout(&self) -> DataLayout;
 
-    /// The passes of its own that finish a function once the blocks are placed.
-    fn finishing_passes(&self) -> &'static [TargetPass];
+    /// The passes of its own, in order.
+    fn passes(&self) -> &'static [TargetPass];
 
     fn object_format(&self) -> &'static ObjectFormat;
 
     /// What an instruction of a prologue or an epilogue does to the frame.
-    fn unwind_steps(&self, function: &Function, inst: Inst, step: &mut dyn FnMut(UnwindStep));
+    fn unwind_steps(&self, _function: &Function, _inst: Inst, _step: &mut dyn FnMut(UnwindStep)) {}
 }
 
 /// A processor, as the triple, the options and a function's attributes describe it.
@@ -51,6 +52,11 @@ pub trait Target: Lowering + FrameLowering {
 pub struct Processor<'a> {
     /// The first part of the triple.
     pub arch: &'a str,
+    /// The rest of it.
+    pub system: &'a str,
+    pub convention: Convention,
+    /// The most work-items in a GPU's group, or 0 if that is not stated.
+    pub max_group_size: u16,
     pub cpu: Option<&'a [u8]>,
     /// Lists such as `+crc,-sve`. The second overrides the first.
     pub changes: [&'a [u8]; 2],
@@ -62,9 +68,21 @@ impl Processor<'_> {
     }
 }
 
+/// Where in the pipeline a target's pass runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Just before banks are chosen.
+    Legalized,
+    /// Just after registers are.
+    Allocated,
+    /// Once the blocks are placed.
+    Placed,
+}
+
 pub struct TargetPass {
     pub name: &'static str,
     pub summary: &'static str,
+    pub stage: Stage,
     /// It only improves the code, so -O0 does without it.
     pub optional: bool,
     pub new: fn() -> Box<dyn Pass>,
@@ -73,7 +91,8 @@ pub struct TargetPass {
 /// What assembly and ELF objects need to know of a target.
 pub struct ObjectFormat {
     pub elf_machine: u16,
-    pub elf_flags: u32,
+    /// The header's flags, ABI and version of that.
+    pub elf_identity: fn(&Module<'_>, Features) -> (u32, u8, u8),
     /// A relocation's addend is in the place that it changes.
     pub addends_in_place: bool,
     /// Thumb code: a function's address is odd.
@@ -85,8 +104,8 @@ pub struct ObjectFormat {
     pub relocation: fn(Fixup, Modifier) -> Option<u32>,
     /// The relocation for an address of so many bytes in data; relative to its own place, or not.
     pub data_relocation: fn(u8, bool) -> Option<u32>,
-    /// What assembly writes before an address, for each modifier.
-    pub modifier_prefixes: &'static [&'static str],
+    /// What assembly writes before and after a label, for each modifier.
+    pub modifier_affixes: &'static [(&'static str, &'static str)],
     pub immediate_prefix: &'static str,
     /// An instruction that does nothing, to pad with. Its length is the alignment of all code.
     pub nop: &'static [u8],
@@ -94,10 +113,40 @@ pub struct ObjectFormat {
     pub code_marker: Option<&'static str>,
     /// What tells the linker about all of a module's code, given the features that its functions may use.
     pub description: fn(&Module<'_>, Features) -> Option<Description>,
+    pub kernels: Option<KernelFormat>,
+}
+
+/// How a GPU's kernels are described to whatever launches them.
+#[derive(Clone, Copy)]
+pub struct KernelFormat {
+    pub usage: fn(&Function, &Module<'_>) -> Usage,
+    pub describe: fn(&Module<'_>, Features, &[Usage]) -> minillc_ir::Result<Kernels>,
+}
+
+/// What one function takes of a GPU, apart from what its callees do.
+pub struct Usage {
+    function: Symbol,
+    features: Features,
+    vector_registers: u16,
+    scalar_registers: u16,
+    stack_bytes: u64,
+    callees: Vec<Symbol>,
+}
+
+#[derive(Default)]
+pub struct Kernels {
+    /// The directives that start an assembly file, and those that end it.
+    pub head: String,
+    pub tail: String,
+    /// For an object: each kernel's descriptor, the note with their metadata, and what follows all code.
+    pub descriptors: Vec<(Symbol, [u8; 64])>,
+    pub note: Vec<u8>,
+    pub code_end: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UnwindFormat {
+    None,
     /// `.eh_frame`
     Dwarf,
     /// `.ARM.exidx`

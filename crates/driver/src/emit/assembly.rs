@@ -142,7 +142,8 @@ impl AsmOperands for FunctionText<'_> {
             Operand::Imm(value) => put!(self.out, format.immediate_prefix, value),
             Operand::Block(block) => self.local(".LBB", block.index()).show(self.out),
             Operand::Address { modifier, offset, label } => {
-                put!(self.out, format.modifier_prefixes[modifier.0 as usize]);
+                let (prefix, suffix) = format.modifier_affixes[modifier.0 as usize];
+                put!(self.out, prefix);
                 match label {
                     Label::Symbol(symbol) => put!(self.out, Name(self.plan.module, symbol)),
                     Label::External(name) => {
@@ -155,7 +156,7 @@ impl AsmOperands for FunctionText<'_> {
                     Label::Pool(entry) if self.function.pool[entry].is_empty() => self.failed = true,
                     Label::Pool(entry) => self.local(".LCPI", entry.index()).show(self.out),
                 }
-                put!(self.out, Addend(offset.into()));
+                put!(self.out, suffix, Addend(offset.into()));
             }
             _ => self.failed = true,
         }
@@ -276,7 +277,7 @@ pub(super) fn function<'a>(
     Ok(())
 }
 
-pub(super) fn module(plan: &Plan<'_>, functions: &[Vec<u8>]) -> Result<Vec<u8>> {
+pub(super) fn module(plan: &Plan<'_>, functions: &[Vec<u8>], kernels: &minillc_targets::Kernels) -> Result<Vec<u8>> {
     let module = plan.module;
     for (symbol, data) in module.symbols.entries() {
         let own = (data.linkage != Linkage::Private).then(|| linker_name(module, symbol));
@@ -294,7 +295,7 @@ pub(super) fn module(plan: &Plan<'_>, functions: &[Vec<u8>]) -> Result<Vec<u8>> 
     );
     let out = &mut text;
     put!(out, module.source_name.as_ref().map(|name| ("\t.file\t", (Quoted(name), "\n"))));
-    put!(out, super::description(plan).map(|description| description.directives), "\t.text\n");
+    put!(out, super::description(plan).map(|description| description.directives), kernels.head, "\t.text\n");
     module.assembly.iter().for_each(|(_, line)| put!(out, line[..], "\n"));
     functions.iter().for_each(|function| out.extend_from_slice(function));
 
@@ -348,6 +349,6 @@ pub(super) fn module(plan: &Plan<'_>, functions: &[Vec<u8>]) -> Result<Vec<u8>> 
             _ => {}
         }
     }
-    put!(out, Section::plain(".note.GNU-stack", Contents::Marker));
+    put!(out, kernels.tail, Section::plain(".note.GNU-stack", Contents::Marker));
     Ok(text)
 }

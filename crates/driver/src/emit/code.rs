@@ -89,8 +89,9 @@ impl Encoder<'_> {
             };
         }
         self.mark(row.is(Traits::DATA));
-        self.code.bytes.extend_from_slice(&(row.encode)(&fields).to_le_bytes());
-        self.code.bytes.truncate(here as usize + usize::from(row.size));
+        let (bits, size) = function.isa.encode(row, &mut fields);
+        self.code.bytes.extend_from_slice(&bits.to_le_bytes());
+        self.code.bytes.truncate(here as usize + size);
         if row.table_entry > 0 { self.table(inst) } else { Some(()) }
     }
 
@@ -118,7 +119,11 @@ impl Encoder<'_> {
     fn refer(&mut self, inst: Inst, operand: Operand) -> Option<i64> {
         let format = self.plan.target.object_format();
         let Operand::Address { modifier, offset, label } = operand else { return None };
-        let kind = (format.relocation)(self.function.row(inst).fixup?, modifier)?;
+        // The address in a source is the literal after the instruction.
+        let row = self.function.row(inst);
+        let (fixup, skipped) =
+            if row.is(Traits::SOURCES) { (minillc_ir::isa::Fixup(0), row.size) } else { (row.fixup?, 0) };
+        let kind = (format.relocation)(fixup, modifier)?;
         let (referent, start) = match label {
             Label::Symbol(symbol) => (Referent::Symbol(symbol), 0),
             Label::External(name) => (Referent::External(name.index() as u32), 0),
@@ -131,7 +136,7 @@ impl Encoder<'_> {
         };
         let held = if format.addends_in_place { offset } else { 0 };
         self.code.references.push(Reference {
-            offset: self.code.bytes.len() as u32,
+            offset: self.code.bytes.len() as u32 + u32::from(skipped),
             kind,
             referent,
             addend: (offset - held).checked_add(start as i32)?,

@@ -142,6 +142,11 @@ impl<'a> Symbols<'a> {
                 let section = place.map(|place| indices[place.section]);
                 table.of_symbols[symbol] =
                     table.add(Some(linker_name(module, symbol)), (bind, kind), section, Sym { st_other, ..entry });
+                if let Ok(index) = object.descriptors.binary_search_by_key(&symbol, |descriptor| descriptor.0) {
+                    let (_, name, place) = &object.descriptors[index];
+                    let entry = Sym { st_other, st_value: place.offset, st_size: place.size, ..blank() };
+                    table.add(Some(name), (bind, elf::STT_OBJECT), Some(indices[place.section]), entry);
+                }
             }
         }
         table.first_external = table.entries.len() as u32 + 1;
@@ -251,9 +256,17 @@ pub fn write(object: &Object<'_>) -> Vec<u8> {
     writer.reserve_shstrtab().expect("names have no null byte");
     writer.reserve_section_headers();
 
-    let (e_machine, e_flags) = (elf::Machine(format.elf_machine), elf::FileFlags(format.elf_flags));
+    let (flags, os_abi, abi_version) = (format.elf_identity)(object.plan.module, object.plan.all_features);
+    let (e_machine, e_flags, os_abi) = (elf::Machine(format.elf_machine), elf::FileFlags(flags), elf::OsAbi(os_abi));
     writer
-        .write_file_header(&FileHeader { e_type: elf::ET_REL, e_machine, e_flags, ..FileHeader::default() })
+        .write_file_header(&FileHeader {
+            e_type: elf::ET_REL,
+            e_machine,
+            e_flags,
+            os_abi,
+            abi_version,
+            ..FileHeader::default()
+        })
         .expect("a vector can grow");
     for (data, &(_, offset, _)) in object.sections.iter().zip(&reserved) {
         writer.pad_until(offset);

@@ -9,13 +9,13 @@ mod sections;
 mod unwind;
 
 use gimli::write::CallFrameInstruction;
-use minillc_ir::isa::{Features, Traits};
+use minillc_ir::isa::Traits;
 use minillc_ir::llvm::{FunctionFlags, Symbol};
 use minillc_ir::mir::print::Printer;
 use minillc_ir::mir::{Function, Inst, InstFlags, generic};
 use minillc_ir::{Block, Result, put, refuse};
 
-use minillc_targets::{Description, UnwindFormat};
+use minillc_targets::{Description, Kernels, UnwindFormat, Usage};
 
 use crate::manager::Plan;
 
@@ -27,7 +27,12 @@ pub enum Format {
 }
 
 /// One function's share of the output.
-pub enum Emitted {
+pub struct Emitted {
+    output: Output,
+    usage: Option<Usage>,
+}
+
+enum Output {
     Text(Vec<u8>),
     Code(code::Code),
 }
@@ -49,7 +54,8 @@ pub struct Emitter {
 impl Emitter {
     /// `number` tells the function's local labels from those of the others.
     pub fn function(&mut self, plan: &Plan<'_>, function: &Function, number: usize) -> Result<Emitted> {
-        let mut text = Vec::new();
+        let (mut text, kernels) = (Vec::new(), plan.target.object_format().kernels);
+        let usage = kernels.map(|kernels| (kernels.usage)(function, plan.module));
         match plan.format {
             Format::Mir => Printer { function, module: plan.module }.document(&mut text),
             Format::Assembly => {
@@ -58,10 +64,10 @@ impl Emitter {
             Format::Object => {
                 self.layout.compute(function);
                 return code::function(plan, function, &self.layout, |sink| self.unwinder.walk(plan, function, sink))
-                    .map(Emitted::Code);
+                    .map(|code| Emitted { output: Output::Code(code), usage });
             }
         }
-        Ok(Emitted::Text(text))
+        Ok(Emitted { output: Output::Text(text), usage })
     }
 }
 
@@ -76,10 +82,7 @@ fn has_eh_frame(plan: &Plan<'_>, function: Symbol) -> bool {
 
 /// What tells the linker about all of the module's code.
 fn description(plan: &Plan<'_>) -> Option<Description> {
-    (plan.target.object_format().description)(
-        plan.module,
-        plan.features.iter().copied().fold(Features::NONE, Features::with),
-    )
+    (plan.target.object_format().description)(plan.module, plan.all_features)
 }
 
 impl unwind::Unwinder {
@@ -93,7 +96,7 @@ impl unwind::Unwinder {
             }
             for inst in function.insts(block) {
                 let row = function.row(inst);
-                if row.size > 0 {
+                if row.size > 0 && function.features.has(row.needs) {
                     sink.inst(inst)?;
                 } else if !row.is(Traits::META) || function[inst].opcode == generic::UNKNOWN {
                     return cannot_emit(plan, function, inst);
@@ -114,16 +117,21 @@ fn cannot_emit<T>(plan: &Plan<'_>, function: &Function, inst: Inst) -> Result<T>
 
 /// The whole output, given that of each function in order.
 pub fn module(plan: &Plan<'_>, functions: Vec<Emitted>) -> Result<Vec<u8>> {
-    let (mut texts, mut codes) = (Vec::new(), Vec::new());
+    let (mut texts, mut codes, mut usages) = (Vec::new(), Vec::new(), Vec::new());
     for function in functions {
-        match function {
-            Emitted::Text(text) => texts.push(text),
-            Emitted::Code(code) => codes.push(code),
+        usages.extend(function.usage);
+        match function.output {
+            Output::Text(text) => texts.push(text),
+            Output::Code(code) => codes.push(code),
         }
     }
+    let kernels = || {
+        let format = plan.target.object_format().kernels;
+        format.map_or(Ok(Kernels::default()), |format| (format.describe)(plan.module, plan.all_features, &usages))
+    };
     match plan.format {
-        Format::Assembly => assembly::module(plan, &texts),
-        Format::Object => object::module(plan, codes),
+        Format::Assembly => assembly::module(plan, &texts, &kernels()?),
+        Format::Object => object::module(plan, codes, &kernels()?),
         Format::Mir => {
             let mut out = Vec::new();
             if plan.mir.is_none_or(|file| file.ir.is_some()) {

@@ -7,7 +7,7 @@ use gimli::write::{CallFrameInstruction, RelocationTarget};
 use minillc_ir::llvm::{Chunk, Definition, Symbol};
 use minillc_ir::{Align, HashMap, Id, IdVec, Loc, Result, fail, id, refuse};
 
-use minillc_targets::Description;
+use minillc_targets::{Description, Kernels};
 
 use super::code::{Code, Referent};
 use super::ehabi::Entry;
@@ -63,6 +63,8 @@ pub struct Object<'a> {
     pub places: IdVec<Symbol, Option<Place>>,
     /// The run-time library's symbols that the module does not declare.
     pub externals: Vec<String>,
+    /// Each kernel, with the name and the place of its descriptor.
+    pub descriptors: Vec<(Symbol, Vec<u8>, Place)>,
     by_name: HashMap<Section<'a>, SectionId>,
 }
 
@@ -75,7 +77,7 @@ struct DataAddress {
     addend: i64,
 }
 
-pub(super) fn module<'a>(plan: &'a Plan<'a>, functions: Vec<Code>) -> Result<Vec<u8>> {
+pub(super) fn module<'a>(plan: &'a Plan<'a>, functions: Vec<Code>, kernels: &Kernels) -> Result<Vec<u8>> {
     let module = plan.module;
     if let Some((loc, _)) = module.assembly.iter().find(|(_, text)| !text.trim_ascii().is_empty()) {
         refuse!(*loc, "module-level assembly in an object; use -filetype=asm");
@@ -85,6 +87,7 @@ pub(super) fn module<'a>(plan: &'a Plan<'a>, functions: Vec<Code>) -> Result<Vec
         sections: IdVec::default(),
         places: IdVec::default(),
         externals: Vec::new(),
+        descriptors: Vec::new(),
         by_name: HashMap::default(),
     };
     object.places.reset(module.symbols.len(), None);
@@ -115,6 +118,7 @@ pub(super) fn module<'a>(plan: &'a Plan<'a>, functions: Vec<Code>) -> Result<Vec
     }
     addresses.iter().try_for_each(|address| object.resolve(address))?;
     frames.write(&mut object);
+    object.add_kernels(kernels);
     if let Some(Description { section, elf_type, is_loaded, align, bytes, .. }) = super::description(plan) {
         object.append(Section::plain(section, Contents::Other { elf_type, is_loaded }), align, &bytes);
     }
@@ -216,6 +220,29 @@ impl<'a> Object<'a> {
                 target: Target::Section(place.section),
                 addend: place.offset as i64,
             });
+        }
+    }
+
+    fn add_kernels(&mut self, kernels: &Kernels) {
+        /// Where in a descriptor the distance from it to the code is.
+        const DISTANCE: u64 = 16;
+        for &(kernel, ref bytes) in &kernels.descriptors {
+            let place = self.append(Section::plain(".rodata", Contents::ReadOnly), Align::of(64), bytes);
+            self.sections[place.section].relocations.push(Relocation {
+                offset: place.offset + DISTANCE,
+                kind: (self.plan.target.object_format().data_relocation)(8, true).expect("a GPU has 64-bit distances"),
+                target: Target::Symbol(kernel),
+                addend: DISTANCE as i64,
+            });
+            self.descriptors.push((kernel, [sections::linker_name(self.plan.module, kernel), b".kd"].concat(), place));
+        }
+        self.descriptors.sort_by_key(|descriptor| descriptor.0);
+        for (name, contents, bytes) in
+            [(".text", Contents::Code, &kernels.code_end), (".note", Contents::Note, &kernels.note)]
+        {
+            if !bytes.is_empty() {
+                self.append(Section::plain(name, contents), Align::of(4), bytes);
+            }
         }
     }
 

@@ -141,9 +141,11 @@ pub fn data<'a>(plan: &Plan<'a>) -> Result<Vec<Datum<'a>>> {
     Ok(all)
 }
 
-/// Whether a symbol only carries information for the compiler, and is not in the output.
+/// Whether a symbol is known only to the compiler, and is not in the output.
 pub fn is_for_compiler(data: &SymbolData<'_>) -> bool {
-    data.name.starts_with(b"llvm.") || data.section.as_deref() == Some(b"llvm.metadata")
+    data.address_space == minillc_ir::llvm::LOCAL_SPACE
+        || data.name.starts_with(b"llvm.")
+        || data.section.as_deref() == Some(b"llvm.metadata")
 }
 
 /// The entries of a list of constructors or destructors: each a priority, a function and a pointer that we ignore.

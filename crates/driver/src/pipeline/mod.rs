@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use minillc_ir::mir::Properties;
 use minillc_ir::pass::{OptLevel, Pass};
-use minillc_targets::Target;
+use minillc_targets::{Stage, Target};
 
 pub use passes::{PassInfo, list_passes};
 pub use text::Instance;
@@ -78,10 +78,10 @@ pub struct Pipeline {
 
 /// The text of the standard pipeline.
 fn standard(target: &dyn Target, level: OptLevel) -> String {
-    let finishing = target
-        .finishing_passes()
-        .iter()
-        .map(|pass| (pass.name, if pass.optional { OptLevel::O1 } else { OptLevel::O0 }));
+    let own = |stage: Stage| {
+        let passes = target.passes().iter().filter(move |pass| pass.stage == stage);
+        passes.map(|pass| (pass.name, if pass.optional { OptLevel::O1 } else { OptLevel::O0 }))
+    };
     let passes = [
         ("irtranslator", OptLevel::O0),
         ("legalizer", OptLevel::O0),
@@ -98,7 +98,12 @@ fn standard(target: &dyn Target, level: OptLevel) -> String {
         ("block-placement", OptLevel::O1),
         ("machine-cp<target-moves>", OptLevel::O3),
     ];
-    let passes = passes.into_iter().chain(finishing).chain([("branch-relaxation", OptLevel::O0)]);
+    let passes = passes.into_iter().flat_map(|pass| {
+        let stage =
+            [("combiner", Stage::Legalized), ("regalloc", Stage::Allocated)].into_iter().find(|it| it.0 == pass.0);
+        [pass].into_iter().chain(stage.into_iter().flat_map(move |it| own(it.1)))
+    });
+    let passes = passes.chain(own(Stage::Placed)).chain([("branch-relaxation", OptLevel::O0)]);
     passes.filter(|&(_, least)| level >= least).map(|(text, _)| text).collect::<Vec<_>>().join(",")
 }
 
@@ -169,6 +174,12 @@ impl Pipeline {
             is_whole.then(|| skipped.iter().fold(Properties::empty(), |properties, step| step.info.apply(properties)));
         let assumes =
             order::check(&steps, |name| named(name).is_ok(), before, pipeline.gives_mir).map_err(Failure::Usage)?;
+        let is_missing = |pass: &&minillc_targets::TargetPass| {
+            !pass.optional && steps.iter().all(|step| step.info.name != pass.name)
+        };
+        if let Some(pass) = target.passes().iter().find(is_missing).filter(|_| !is_mir && !pipeline.gives_mir) {
+            return Err(Failure::Usage(format!("there can be no output unless `{}` runs", pass.name)));
+        }
         if is_mir && start == 0 && is_whole {
             return Ok(Self {
                 steps,

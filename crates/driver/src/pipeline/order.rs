@@ -9,8 +9,18 @@ use petgraph::graphmap::DiGraphMap;
 use super::Step;
 use super::passes::describe;
 
+const LANES: &str = "until then the graph does not show which blocks a wave runs";
+
 /// The first pass must not come after the second, for the reason given. The relation is transitive.
-const ORDER: [(&str, &str, &str); 9] = [
+const ORDER: [(&str, &str, &str); 17] = [
+    ("si-lower-control-flow", "machine-cp", LANES),
+    ("si-lower-control-flow", "postra-machine-sink", LANES),
+    ("si-lower-control-flow", "block-placement", LANES),
+    ("machine-cp", "si-late-branch-lowering", "without the branch around a block, its writes seem to reach every lane"),
+    ("postra-machine-sink", "si-late-branch-lowering", "it relies on the branches around blocks for what is live"),
+    ("block-placement", "si-late-branch-lowering", "a shader's return has to be its last instruction"),
+    ("si-late-branch-lowering", "si-insert-waitcnts", "waits follow the paths that remain"),
+    ("si-insert-waitcnts", "post-RA-hazard-rec", "a wait may end a hazard"),
     ("shrink-wrap", "prologepilog", "the prologue goes where shrink-wrapping has chosen"),
     ("prologepilog", "aarch64-branch-targets", "a landing pad must be the first instruction of a function"),
     ("block-placement", "aarch64-branch-targets", "a duplicated block would repeat its landing pad"),

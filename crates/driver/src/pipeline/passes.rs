@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use minillc_ir::mir::Properties as P;
 use minillc_ir::pass::Pass;
-use minillc_isel::{BankSelector, Combiner, InstructionSelector, Legalizer, Translator};
+use minillc_isel::{Combiner, InstructionSelector, Legalizer, Translator};
 use minillc_passes::*;
 use minillc_regalloc::RegisterAllocator;
-use minillc_targets::{TARGETS, Target, TargetPass};
+use minillc_targets::{Stage, TARGETS, Target};
 
 /// Looks up one of a pass's parameters.
 type Parameters<'p> = &'p dyn Fn(&str) -> Option<u32>;
@@ -161,18 +161,19 @@ fn shared() -> Vec<PassInfo> {
         .before(P::BANKS_SELECTED),
         PassInfo::of(
             "regbankselect",
-            "Chooses integer or floating-point registers for each value",
+            "Chooses the kind of register for each value",
             P::LEGALIZED | P::SSA,
-            |target, _| BankSelector::new(target),
+            |target, _| target.bank_selector(),
         )
         .giving(P::BANKS_SELECTED),
         PassInfo::of(
             "instruction-select",
             "Replaces generic instructions by the target's rules",
             P::BANKS_SELECTED | P::SSA,
-            |target, _| InstructionSelector::new(target),
+            |target, get| InstructionSelector::new(target, get("ignore-copies") != Some(0)),
         )
-        .giving(P::SELECTED),
+        .giving(P::SELECTED)
+        .with(&[("ignore-copies", "0 to keep every rule from looking through copies between banks")]),
         PassInfo::of(
             "machinelicm",
             "Hoists constants and addresses out of loops, and shares them",
@@ -235,12 +236,18 @@ fn shared() -> Vec<PassInfo> {
 }
 
 fn of_target(target: &dyn Target) -> impl Iterator<Item = PassInfo> {
-    let info =
-        |pass: &'static TargetPass| PassInfo::new(pass.name, pass.summary, P::FRAME_LAID_OUT | P::NO_PSEUDOS, pass.new);
-    target.finishing_passes().iter().map(move |pass| PassInfo {
-        optional: pass.optional,
-        validated: false,
-        ..info(pass)
+    target.passes().iter().map(|pass| {
+        let (needs, too_late) = match pass.stage {
+            Stage::Legalized => (P::LEGALIZED | P::SSA, P::BANKS_SELECTED),
+            Stage::Allocated => (P::NO_VREGS, P::FRAME_LAID_OUT),
+            Stage::Placed => (P::FRAME_LAID_OUT | P::NO_PSEUDOS, P::empty()),
+        };
+        PassInfo {
+            optional: pass.optional,
+            validated: false,
+            too_late,
+            ..PassInfo::new(pass.name, pass.summary, needs, pass.new)
+        }
     })
 }
 

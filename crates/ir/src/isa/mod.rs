@@ -2,11 +2,13 @@
 
 mod registers;
 mod row;
+mod sources;
 mod stack;
 mod units;
 
 pub use registers::{Bank, Class, ClassData, Mask, MaskData, PhysReg, RegData, SubReg, SubRegData};
 pub use row::{AsmOperands, CopyForm, Fields, Fixup, OperandKind, Row, Spelled, Traits};
+pub use sources::{IsScalar, Sources};
 pub use stack::{Exec, Stack, StackEffect, Transfer};
 pub use units::{UnitSet, Units};
 
@@ -63,9 +65,12 @@ pub struct Isa {
     pub return_address: PhysReg,
     /// The register that conditions test.
     pub flags: PhysReg,
-    /// The registers of the classes that a processor does not have.
-    pub lacks: fn(Features) -> std::ops::Range<u16>,
+    /// The runs of registers that a function may not be given, although its classes have them.
+    pub closed: fn(&Function) -> [std::ops::Range<u16>; 3],
+    pub sources: Option<Sources>,
     pub pointer_bits: u16,
+    /// The type of an address on the stack.
+    pub stack_address: crate::mir::Llt,
     /// MIR's names for the modifiers of an address operand. Modifier 0 is "none".
     pub modifiers: &'static [&'static str],
     /// The unconditional branch.
@@ -84,8 +89,8 @@ impl Isa {
         &self.rows[opcode.index()]
     }
 
-    /// Why an instruction with these operands cannot be encoded, if it cannot. Whoever substitutes an operand asks
-    /// this about the whole result, and so does the verifier. `class_of` gives a virtual register's class.
+    /// Why no processor can encode an instruction with these operands, if none can. [`Function::illegality`] adds what
+    /// depends on the processor. `class_of` gives a virtual register's class.
     pub fn illegality(
         &self,
         opcode: Opcode,
@@ -129,7 +134,7 @@ impl Isa {
     fn fits(&self, kind: OperandKind, operand: &Operand, class_of: impl Fn(crate::mir::VReg) -> Option<Class>) -> bool {
         match (kind, *operand) {
             (OperandKind::Any, _) => true,
-            (OperandKind::Reg(class), Operand::Reg(operand)) => {
+            (OperandKind::Reg(class) | OperandKind::Source(class), Operand::Reg(operand)) => {
                 match (operand.reg.phys(), operand.reg.virt()) {
                     (Some(reg), _) => self.class_contains(class, reg),
                     (_, Some(reg)) => class_of(reg).is_none_or(|own| match operand.sub {
@@ -142,7 +147,10 @@ impl Isa {
                     _ => true,
                 }
             }
-            (OperandKind::Reg(_), Operand::Slot(_)) => true,
+            (OperandKind::Reg(_), Operand::Slot(_)) | (OperandKind::Source(_), Operand::Slot(_) | Operand::Text(_)) => {
+                true
+            }
+            (OperandKind::Source(_), Operand::Imm(_) | Operand::Address { .. }) => !self.is_too_wide(kind, operand),
             (OperandKind::Imm { min, max }, Operand::Imm(value)) => (min..=max).contains(&value),
             (OperandKind::Imm { .. } | OperandKind::Target { .. }, Operand::Address { .. } | Operand::Text(_)) => true,
             (OperandKind::Target { .. }, Operand::Block(_)) => true,

@@ -170,6 +170,13 @@ impl Isa {
         self.part(reg, data.offset, data.bits)
     }
 
+    /// If `reg` has lanes, the units of the mask that says in which of them a write takes effect.
+    #[inline]
+    pub fn mask_of_lanes(&self, reg: PhysReg) -> Option<Units> {
+        let exec = self.exec?;
+        self.class_of(reg).filter(|&class| self.class(class).bank == exec.bank).map(|_| self.units(exec.mask))
+    }
+
     /// The first class that has `reg`.
     pub fn class_of(&self, reg: PhysReg) -> Option<Class> {
         (0..self.classes.len() as u8).map(Class).find(|&class| self.class_contains(class, reg))

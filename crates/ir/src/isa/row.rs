@@ -41,6 +41,10 @@ bitflags! {
         const LABEL = 1 << 18;
         /// Data among the code.
         const DATA = 1 << 19;
+        /// Some of its operands are `Source`s.
+        const SOURCES = 1 << 20;
+        /// A branch that each lane takes or not on its own.
+        const DIVERGENT = 1 << 21;
     }
 }
 
@@ -48,6 +52,8 @@ bitflags! {
 pub enum OperandKind {
     /// A register of a class or, until the frame is laid out, a stack slot in place of a base register.
     Reg(Class),
+    /// A register of a class, or a constant. One that has no short code follows the instruction as a *literal*.
+    Source(Class),
     /// A number, or an address that a relocation fills in.
     Imm {
         min: i64,
@@ -125,6 +131,10 @@ pub struct Row {
     /// A result and an input that must be the same register.
     pub tie: Option<(u8, u8)>,
     pub traits: Traits,
+    /// What a processor must have to run it.
+    pub needs: Features,
+    /// The part of the processor that runs it. Its values belong to the target.
+    pub unit: u8,
     /// Registers read and written without an operand. They hold whether or not a MIR file spells them out.
     pub reads: &'static [PhysReg],
     pub writes: &'static [PhysReg],
@@ -152,6 +162,8 @@ impl Row {
         spelled: &[],
         tie: None,
         traits: Traits::empty(),
+        needs: Features::NONE,
+        unit: 0,
         reads: &[],
         writes: &[],
         copy: None,

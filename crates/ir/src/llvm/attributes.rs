@@ -40,6 +40,8 @@ bitflags! {
         const BY_VALUE = 1 << 4;
         /// The static chain of a nested function.
         const NEST = 1 << 5;
+        /// The address of a value that a kernel's arguments hold.
+        const BY_REFERENCE = 1 << 6;
     }
 }
 
@@ -55,6 +57,11 @@ pub enum Convention {
 }
 
 impl Convention {
+    /// Whether the hardware starts the function, so that it has no caller.
+    pub fn is_entry(self) -> bool {
+        matches!(self, Self::Kernel | Self::PixelShader)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::C => "ccc",
@@ -86,6 +93,7 @@ pub struct Attributes<'a> {
     pub frame_pointer: FramePointer,
     pub cpu: Option<&'a [u8]>,
     pub features: Option<&'a [u8]>,
+    pub launch: super::Launch,
     /// An attribute that changes how a body must be compiled, and that we do not honour.
     pub refused: Option<&'a [u8]>,
 }
@@ -97,6 +105,11 @@ impl Attributes<'_> {
             frame_pointer: self.frame_pointer.max(other.frame_pointer),
             cpu: other.cpu.or(self.cpu),
             features: other.features.or(self.features),
+            launch: super::Launch {
+                unneeded: self.launch.unneeded | other.launch.unneeded,
+                max_group_size: self.launch.max_group_size.max(other.launch.max_group_size),
+                has_even_groups: self.launch.has_even_groups || other.launch.has_even_groups,
+            },
             refused: other.refused.or(self.refused),
         };
     }
@@ -110,6 +123,6 @@ pub struct Passing {
     pub pointee_align: Align,
     /// The alignment of the copy for `BY_VALUE`; otherwise, if above 1, the alignment on the stack.
     pub align: Align,
-    /// The size of the copy for `BY_VALUE`.
+    /// The size of what `BY_VALUE` or `BY_REFERENCE` points to.
     pub bytes: u32,
 }

@@ -78,7 +78,21 @@ pub enum Op {
         align: Align,
         flags: MemFlags,
     },
-    Fence,
+    /// `atomicrmw`, as its generic opcode.
+    Modify {
+        opcode: Opcode,
+        pointer: Value,
+        value: Value,
+        flags: MemFlags,
+    },
+    /// `cmpxchg`
+    Exchange {
+        pointer: Value,
+        expected: Value,
+        value: Value,
+        flags: MemFlags,
+    },
+    Fence(crate::mir::Ordering, crate::mir::Scope),
     Alloca {
         ty: Type,
         count: Option<Value>,

@@ -30,6 +30,7 @@ pub enum Intrinsic {
     VaCopy,
     FrameAddress,
     ReturnAddress,
+    Input(super::Input),
     /// Has a reserved name that we do not know. Calling it is an error.
     Unknown,
 }
@@ -67,6 +68,13 @@ impl Intrinsic {
                 .iter()
                 .find(|(known, _)| *known == step)
                 .map_or(Self::Unknown, |&(_, opcode)| Self::Reduction(opcode)),
+            "amdgcn.s.barrier" => Self::Operation(G_GROUP_BARRIER),
+            // A wave's work-items run together, and no pass reorders their accesses to one place.
+            "amdgcn.wave.barrier" => Self::Hint,
+            _ if let Some(name) = name.strip_prefix("amdgcn.") => super::Input::ALL
+                .iter()
+                .find(|input| input.1 == name)
+                .map_or(Self::Unknown, |input| Self::Input(input.0)),
             "fmuladd" => Self::MultiplyAdd,
             "is.fpclass" => Self::IsFloatClass,
             "memcpy" => Self::MemoryCopy,
@@ -95,7 +103,7 @@ impl Intrinsic {
             Self::Operation(G_FMA) | Self::MultiplyAdd => b"=f==",
             Self::Operation(G_STACKSAVE) => b"p",
             Self::Operation(G_STACKRESTORE) | Self::VaStart => b"vp",
-            Self::Operation(G_TRAP | G_DEBUGTRAP) | Self::Hint => b"v",
+            Self::Operation(G_TRAP | G_DEBUGTRAP | G_GROUP_BARRIER) | Self::Hint => b"v",
             Self::Operation(opcode) => match ROWS[opcode.index()].operands {
                 [crate::isa::OperandKind::Int, ..] => b"=i=",
                 [_, _] => b"=f",
@@ -106,7 +114,7 @@ impl Intrinsic {
             Self::Reduction(_) => b"iV",
             Self::WithOverflow(_) => b"oi=",
             Self::Identity => b"=*",
-            Self::Constant(_) | Self::Unknown => b"*",
+            Self::Constant(_) | Self::Input(_) | Self::Unknown => b"*",
             Self::ObjectSize => b"ipc",
             Self::IsFloatClass => b"ifc",
             Self::MemoryCopy | Self::MemoryMove => b"vppic",

@@ -6,6 +6,7 @@
 
 mod attributes;
 mod body;
+mod gpu;
 mod intrinsics;
 mod module;
 mod read;
@@ -13,6 +14,7 @@ mod types;
 
 pub use attributes::{Attributes, Convention, FramePointer, FunctionFlags, Passing, PassingFlags};
 pub use body::{Argument, Body, Call, Constants, Inst, Op, Successor, Value, ValueData, ValueKind};
+pub use gpu::{Input, Kernel, KernelParameter, LOCAL_SPACE, Launch};
 pub use intrinsics::Intrinsic;
 pub use module::{Chunk, Definition, Linkage, Module, Symbol, SymbolData, Visibility};
 pub use read::{BodyReader, Cursor, Name, Outline};

@@ -86,6 +86,11 @@ pub struct SymbolData<'a> {
     pub dso_local: bool,
     pub thread_local: bool,
     pub is_function: bool,
+    /// Other than 0 only on a GPU.
+    pub address_space: u8,
+    /// A variable's address in a work-group's memory, or how much of that memory a function can reach.
+    pub local_memory: u32,
+    pub kernel: Option<Box<super::Kernel>>,
     /// The size of a variable, or 0 if it is not known.
     pub size: u64,
     pub align: Align,

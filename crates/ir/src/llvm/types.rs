@@ -141,6 +141,8 @@ pub struct DataLayout {
     /// Integers and floats are aligned to their size, up to this.
     pub max_scalar_align: Align,
     pub max_vector_align: Align,
+    /// The address spaces are a GPU's. Otherwise they are all the same memory.
+    pub is_gpu: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -43,6 +43,11 @@ impl Function {
         }
         row.reads.iter().for_each(|&reg| visit(Access::Read(isa.units(reg))));
         row.writes.iter().for_each(|&reg| visit(Access::Write(isa.written_units(reg))));
+        if self[inst].opcode == generic::COPY
+            && let Some(mask) = self.operands(inst)[0].as_phys().and_then(|reg| isa.mask_of_lanes(reg))
+        {
+            visit(Access::Read(mask));
+        }
         // What a conditional instruction writes may keep its old value.
         if self[inst].condition.is_some() {
             let results = self.operands(inst).iter().filter(|operand| operand.as_reg().is_some_and(|it| it.is_def()));
@@ -82,6 +87,32 @@ impl Function {
         };
         let operands = self.operands(inst);
         Some(CopyOperands { dst: operands[0].as_phys()?, src: operands[src_index].as_phys()?, src_index })
+    }
+
+    /// Why an instruction of this function cannot have these operands, if it cannot. Whoever substitutes an operand
+    /// asks this about the whole result, and so does the verifier.
+    pub fn illegality(&self, opcode: super::Opcode, operands: &[Operand]) -> Option<&'static str> {
+        let (isa, row) = (self.isa, self.isa.row(opcode));
+        isa.illegality(opcode, operands, |reg| self[reg].class).or_else(|| {
+            let sources = isa.sources.filter(|_| row.is(Traits::SOURCES))?;
+            (sources.conflict)(row, operands, self.features, &|operand| self.is_scalar(operand))
+        })
+    }
+
+    /// Whether an operand is a register without lanes.
+    pub fn is_scalar(&self, operand: &Operand) -> bool {
+        let bank = |reg: super::VReg| self[reg].class.map(|class| self.isa.class(class).bank).or(self[reg].bank);
+        match (operand.as_phys(), operand.as_vreg()) {
+            (Some(reg), _) => self.isa.mask_of_lanes(reg).is_none(),
+            (_, Some(reg)) => bank(reg).is_some_and(|bank| self.isa.exec.is_none_or(|exec| exec.bank != bank)),
+            _ => false,
+        }
+    }
+
+    /// Whether lanes can go separate ways, so that blocks will run in turn rather than as their branches say.
+    pub fn diverges(&self) -> bool {
+        let ends = |&block| self.insts_rev(block).take_while(|&inst| self.is(inst, Traits::TERMINATOR));
+        self.isa.exec.is_some() && self.layout.iter().flat_map(ends).any(|inst| self.is(inst, Traits::DIVERGENT))
     }
 
     /// Whether the instruction can be deleted when nothing reads its results.

@@ -324,7 +324,9 @@ impl Function {
     pub fn size(&self, inst: Inst) -> u32 {
         let row = self.row(inst);
         let entries = if row.table_entry == 0 { 0 } else { self.table_targets(inst).len() as u32 };
-        u32::from(row.size) + (entries * u32::from(row.table_entry)).next_multiple_of(2)
+        let is_literal = |(&kind, operand)| self.isa.is_literal(kind, operand);
+        let has_literal = row.is(Traits::SOURCES) && row.operands.iter().zip(self.operands(inst)).any(is_literal);
+        u32::from(row.size) + 4 * u32::from(has_literal) + (entries * u32::from(row.table_entry)).next_multiple_of(2)
     }
 
     /// Whether the instruction's row has any of `traits`.

@@ -33,6 +33,8 @@ rows! {
     IMPLICIT_DEF: [Value] = [] [META REMAT];
     // The input as the given part of a wider register whose other bits are already zero.
     SUBREG_TO_REG: [Value] = [IMM, Value, IMM] [];
+    // A tuple, from each of its parts and the place of that part.
+    REG_SEQUENCE: [Value] = [Value, IMM, Value, IMM] [VARIADIC];
     KILL BUNDLE: [] = [] [META VARIADIC];
     CFI_INSTRUCTION: [] = [] [META VARIADIC EFFECTS];
     DBG_VALUE DBG_VALUE_LIST DBG_INSTR_REF DBG_PHI DBG_LABEL: [] = [] [META VARIADIC];
@@ -54,7 +56,8 @@ rows! {
     G_SADDO G_UADDO G_SSUBO G_USUBO G_SMULO G_UMULO: [Int, Int] = [Int, Int] [];
     G_TRUNC G_ZEXT G_SEXT G_ANYEXT G_PTRTOINT G_INTTOPTR: [Int] = [Int] [];
     G_SEXT_INREG: [Int] = [Int, IMM] [];
-    G_BITCAST: [Value] = [Value] [];
+    // Rules do not look through `G_FREEZE`. The translator leaves no `G_ADDRSPACE_CAST`.
+    G_BITCAST G_FREEZE G_ADDRSPACE_CAST: [Value] = [Value] [];
     G_MERGE_VALUES: [Value] = [Int, Int] [VARIADIC];
     G_UNMERGE_VALUES: [Int, Int] = [Value] [VARIADIC];
     // Our own, for values in two registers. Each such value is two operands, the low part first.
@@ -85,6 +88,11 @@ rows! {
     G_ZEXTLOAD G_SEXTLOAD: [Int] = [Int] [LOAD];
     // Stores as many low bytes of the value as its memory operand says.
     G_STORE: [] = [Value, Int] [STORE];
+    // Each takes an address first, and gives what the memory held.
+    G_ATOMICRMW_XCHG G_ATOMICRMW_ADD G_ATOMICRMW_SUB G_ATOMICRMW_AND G_ATOMICRMW_OR G_ATOMICRMW_XOR G_ATOMICRMW_MAX
+    G_ATOMICRMW_MIN G_ATOMICRMW_UMAX G_ATOMICRMW_UMIN G_ATOMICRMW_NAND G_ATOMICRMW_FADD G_ATOMICRMW_FSUB G_ATOMICRMW_FMAX
+    G_ATOMICRMW_FMIN: [Int] = [Int, Int] [LOAD STORE EFFECTS];
+    G_ATOMIC_CMPXCHG: [Int] = [Int, Int, Int] [LOAD STORE EFFECTS];
     G_STACKSAVE: [Int] = [] [EFFECTS];
     G_STACKRESTORE: [] = [Int] [EFFECTS];
 
@@ -93,5 +101,8 @@ rows! {
     G_BRCOND: [] = [Int, BLOCK] [TERMINATOR BRANCH];
     G_BRINDIRECT: [] = [Int] [TERMINATOR BRANCH INDIRECT BARRIER];
     G_BRJT: [] = [Int, Any, Int] [TERMINATOR BRANCH INDIRECT BARRIER];
-    G_TRAP G_DEBUGTRAP G_FENCE: [] = [] [EFFECTS];
+    // Our own `G_GROUP_BARRIER` waits for the rest of a GPU's work-group.
+    G_TRAP G_DEBUGTRAP G_GROUP_BARRIER: [] = [] [EFFECTS];
+    // Takes an `Ordering` and a `Scope`.
+    G_FENCE: [] = [IMM, IMM] [EFFECTS];
 }

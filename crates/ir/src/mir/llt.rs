@@ -53,6 +53,12 @@ impl Llt {
         self.lanes == 0 && self.address_space.is_some()
     }
 
+    /// 0 unless this is a pointer.
+    #[inline]
+    pub fn address_space(self) -> u8 {
+        self.address_space.unwrap_or(0)
+    }
+
     /// 0 unless this is a vector.
     pub const fn lanes(self) -> u32 {
         self.lanes as u32

@@ -14,6 +14,10 @@ bitflags! {
         const ATOMIC = 1 << 2;
         /// An atomic access that also orders the others. It is treated as sequentially consistent.
         const ORDERED = 1 << 3;
+        /// Nothing has written the memory since the GPU's kernel began.
+        const UNCLOBBERED = 1 << 4;
+        /// The number of the address space, or 7 for any higher one.
+        const SPACE = 7 << 5;
     }
 }
 
@@ -32,6 +36,16 @@ impl Mem {
         Self { bytes: bytes as u16, align, flags: MemFlags::empty() }
     }
 
+    #[inline]
+    pub fn space(self) -> u8 {
+        self.flags.bits() >> 5
+    }
+
+    #[inline]
+    pub fn in_space(self, space: u8) -> Self {
+        Self { flags: self.flags | MemFlags::from_bits_retain(space.min(7) << 5), ..self }
+    }
+
     /// `bytes` bytes of this access, from `offset` on.
     pub fn part(self, offset: u32, bytes: u32) -> Self {
         Self { bytes: bytes as u16, align: self.align.at_offset(offset.into()), ..self }
@@ -42,4 +56,22 @@ impl Mem {
     pub fn is_plain(self) -> bool {
         self.bytes != 0 && !self.flags.intersects(MemFlags::VOLATILE | MemFlags::ATOMIC)
     }
+}
+
+/// What a fence orders, numbered as in MIR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ordering {
+    Relaxed = 2,
+    Acquire = 4,
+    Release = 5,
+    Both = 7,
+}
+
+/// Whom it orders that for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// One thread, or one wave of a GPU.
+    Thread = 0,
+    System = 1,
+    WorkGroup = 2,
 }

@@ -26,7 +26,7 @@ pub use function::{At, BlockData, Condition, Function, Inst, InstData, InstFlags
 pub use kept::{Kept, KeptInst};
 pub use liveness::Liveness;
 pub use llt::Llt;
-pub use memory::{Mem, MemFlags};
+pub use memory::{Mem, MemFlags, Ordering, Scope};
 pub use operand::{
     JumpTable, Label, LocalLabel, Modifier, Operand, PoolEntry, Predicate, Reg, RegFlags, RegOperand, TextId, VReg, def,
 };

@@ -241,6 +241,11 @@ impl Operand {
         }
     }
 
+    /// A part of this register.
+    pub fn part(self, sub: SubReg) -> Self {
+        self.as_reg().map_or(self, |whole| Self::Reg(RegOperand { sub: Some(sub), ..whole }))
+    }
+
     /// This address with another modifier.
     pub fn modified(self, modifier: Modifier) -> Self {
         match self {
@@ -365,6 +370,11 @@ impl Predicate {
     #[inline]
     pub fn is_equality(self) -> bool {
         self == Self::EQ || self == Self::NE
+    }
+
+    /// Whether it holds when the first input is less, when they are equal, and when the first is greater.
+    pub fn outcomes(self) -> [bool; 3] {
+        [Self::LESS, Self::EQUAL, Self::GREATER].map(|outcome| self.0 & outcome != 0)
     }
 
     /// Whether a floating-point comparison holds when an input is a NaN.

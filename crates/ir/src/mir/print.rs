@@ -283,7 +283,8 @@ impl Printer<'_> {
             let mem = data.mem;
             put!(out, " :: (", mem.flags.contains(MemFlags::VOLATILE).then_some("volatile "));
             put!(out, mem.flags.contains(MemFlags::INVARIANT).then_some("invariant "));
-            put!(out, if row.is(Traits::LOAD) { "load " } else { "store " });
+            put!(out, mem.flags.contains(MemFlags::UNCLOBBERED).then_some("\"amdgpu-noclobber\" "));
+            put!(out, row.is(Traits::LOAD).then_some("load "), row.is(Traits::STORE).then_some("store "));
             let ordering = if mem.flags.contains(MemFlags::ORDERED) { "seq_cst " } else { "monotonic " };
             put!(
                 out,
@@ -292,7 +293,8 @@ impl Printer<'_> {
                 Llt::scalar(8 * u32::from(mem.bytes)),
                 ")"
             );
-            put!(out, (mem.align.bytes() != u64::from(mem.bytes)).then_some((", align ", mem.align.bytes())), ")");
+            put!(out, (mem.align.bytes() != u64::from(mem.bytes)).then_some((", align ", mem.align.bytes())));
+            put!(out, (mem.space() != 0).then_some((", addrspace ", mem.space())), ")");
         }
     }
 
@@ -312,8 +314,8 @@ impl Printer<'_> {
                 put!(out, format!("half 0xH{:04X}", zero_extend(bits, 16)));
             }
             (generic::G_FCONSTANT, Operand::Imm(bits)) => put!(out, format!("double {bits:#018X}")),
-            (generic::SUBREG_TO_REG, Operand::Imm(sub))
-                if index == 3
+            (generic::SUBREG_TO_REG | generic::REG_SEQUENCE, Operand::Imm(sub))
+                if index >= 2
                     && let Some(sub) = isa.sub_regs.get(sub as usize) =>
             {
                 put!(out, "%subreg.", sub.name);

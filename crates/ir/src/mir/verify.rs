@@ -88,7 +88,7 @@ impl Verifier<'_> {
         let function = self.function;
         let (row, operands, has) = (function.row(inst), function.operands(inst), |it| function.properties.contains(it));
         let require = |holds: bool, reason| if holds { Ok(()) } else { Err(reason) };
-        if let Some(reason) = function.isa.illegality(function[inst].opcode, operands, |reg| function[reg].class) {
+        if let Some(reason) = function.illegality(function[inst].opcode, operands) {
             return Err(reason);
         }
         if let Some(prev) = function.prev(inst) {

@@ -71,6 +71,38 @@ impl Legalization<'_> {
         Some(Step::Became(self.builder.resize(extension, ty, result)))
     }
 
+    /// Lets a GPU do in line what a library would.
+    pub(super) fn expand(&mut self, gpu: &dyn crate::GpuLowering, inst: Inst) -> Option<Step> {
+        let (opcode, kinds) = (self.builder.function[inst].opcode, self.builder.function.row(inst).operands);
+        let extension = if matches!(opcode, G_SDIV | G_SREM | G_SMULH | G_SITOFP | G_FLDEXP) { G_SEXT } else { G_ZEXT };
+        let full = |this: &Self, index: usize| match this.builder.bits(this.reg(inst, index)) {
+            bits if kinds[index] == OperandKind::Float => Llt::scalar(bits),
+            bits => Llt::scalar(container(bits)),
+        };
+        let (own, ty) = (self.builder.ty(self.reg(inst, 0)), full(self, 0));
+        (own == ty || !matches!(opcode, G_UMULH | G_SMULH)).then_some(())?;
+        let input = |index: usize| self.builder.resize(extension, full(self, index), self.reg(inst, index));
+        let inputs: Vec<_> = (1..kinds.len()).map(input).collect();
+        let result = gpu.expand(&mut self.builder, opcode, ty, &inputs)?;
+        Some(Step::Became(self.builder.resize(G_ANYEXT, own, result)))
+    }
+
+    /// Computes with halves as floats, which are wide enough that rounding twice does no harm. For a fused
+    /// multiply-add, it takes doubles.
+    pub(super) fn promote_half(&mut self, inst: Inst) -> Option<Step> {
+        let (opcode, kinds) = (self.builder.function[inst].opcode, self.builder.function.row(inst).operands);
+        let (own, wide) = (self.builder.ty(self.reg(inst, 0)), if opcode == G_FMA { Llt::S64 } else { Llt::S32 });
+        let mut operands = self.builder.function.operands(inst).to_vec();
+        for index in (1..kinds.len()).filter(|&index| kinds[index] == OperandKind::Float) {
+            operands[index] = self.builder.unary(G_FPEXT, wide, operands[index]).into();
+        }
+        let is_float = kinds[0] == OperandKind::Float;
+        let result = self.builder.function.new_vreg(if is_float { wide } else { own });
+        operands[0] = minillc_ir::mir::def(result);
+        self.builder.emit(opcode, &operands);
+        Some(Step::Became(if is_float { self.builder.unary(G_FPTRUNC, own, result) } else { result }))
+    }
+
     /// Each function returns a number that compares with zero as its inputs do, and fails its own test for a NaN.
     fn compare_floats(&mut self, predicate: Predicate, left: VReg, right: VReg) -> Option<VReg> {
         let (stem, test) = match predicate {
@@ -111,6 +143,17 @@ impl Legalization<'_> {
                 self.extend_operand(inst, 1, extension);
             }
             return Ok(Step::Legal);
+        }
+        // A half goes by way of a float, unless it is the result of rounding a wider one.
+        let (input, ty) = (self.reg(inst, 1), self.builder.ty(self.reg(inst, 0)));
+        if is_float[1] && bits[1] == 16 && (opcode, bits[0]) != (G_FPEXT, 32) {
+            let float = self.builder.unary(G_FPEXT, Llt::S32, input);
+            return Ok(Step::Became(self.builder.unary(opcode, ty, float)));
+        } else if !is_float[1] && bits[0] == 16 {
+            let float = self.builder.unary(opcode, Llt::S32, input);
+            return Ok(Step::Became(self.builder.unary(G_FPTRUNC, ty, float)));
+        } else if let Some(gpu) = self.target.gpu() {
+            return self.expand(gpu, inst).ok_or_else(|| self.unsupported(inst, bits[0].max(bits[1])));
         }
         let [Some(to), Some(from)] = widths.map(mode) else {
             return Err(self.unsupported(inst, if mode(widths[0]).is_none() { bits[0] } else { bits[1] }));

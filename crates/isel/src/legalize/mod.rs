@@ -163,8 +163,8 @@ impl Legalization<'_> {
             COPY if let [Some(to), Some(from)] = [0, 1].map(|index| operands[index].as_vreg()) => {
                 return Ok(self.same(to, from));
             }
-            G_ICMP_PAIR | G_BR | G_BRCOND | G_BRJT | G_BRINDIRECT | G_TRAP | G_DEBUGTRAP | G_FENCE | G_STACKSAVE
-            | G_STACKRESTORE => {
+            G_ICMP_PAIR | G_BR | G_BRCOND | G_BRJT | G_BRINDIRECT | G_FREEZE | G_GROUP_BARRIER | G_TRAP
+            | G_DEBUGTRAP | G_FENCE | G_STACKSAVE | G_STACKRESTORE => {
                 return Ok(Step::Legal);
             }
             G_PHI => return Ok(self.phi(inst)),
@@ -194,7 +194,9 @@ impl Legalization<'_> {
             }
             Action::Legal if bits == width && !row.is(Traits::LOAD | Traits::STORE) => Some(Step::Legal),
             Action::Legal => self.widen(inst, bits).or_else(|| self.lower(inst)),
+            Action::Library if let Some(gpu) = self.target.gpu() => self.expand(gpu, inst).or_else(|| self.lower(inst)),
             Action::Library => self.call_library(inst, width),
+            Action::Lower if is_float && bits == 16 => self.lower(inst).or_else(|| self.promote_half(inst)),
             Action::Lower if bits > self.native && !is_float => self.split(inst).or_else(|| self.lower(inst)),
             Action::Lower => self.lower(inst),
         };

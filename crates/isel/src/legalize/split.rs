@@ -213,6 +213,14 @@ impl Legalization<'_> {
                 let pair = is_variable.then(|| self.on_pairs(pair, count, &[&value, &[amount]])).flatten();
                 pair.unwrap_or_else(|| self.shift(opcode, value, amount))
             }
+            G_CTTZ
+                if self.builder.bits(result) == count as u32 * self.native
+                    && self.table.is_legal(opcode, self.native) =>
+            {
+                let highest_first: Parts = input(self, 1, G_ANYEXT).into_iter().rev().collect();
+                let total = self.count_bits(opcode, &highest_first, 0);
+                self.extended_parts(total, G_ZEXT, count)
+            }
             G_PTRTOINT | G_INTTOPTR => return Some(self.same(result, self.reg(inst, 1))),
             G_BSWAP | G_BITREVERSE => {
                 let ty = self.part_type();
@@ -394,7 +402,7 @@ impl Legalization<'_> {
         parts
     }
 
-    /// `G_CTPOP` or `G_CTLZ` of a zero-extended value of `bits` bits.
+    /// `G_CTPOP` or `G_CTLZ` of a zero-extended value of `bits` bits, or `G_CTTZ` of one whose parts are reversed.
     fn count_bits(&mut self, opcode: Opcode, parts: &[VReg], bits: u32) -> VReg {
         let (ty, native) = (self.part_type(), i64::from(self.native));
         let total = parts[1..].iter().fold(self.builder.unary(opcode, ty, parts[0]), |below, &part| {

@@ -56,16 +56,27 @@ impl Legalization<'_> {
             && 8 * u32::from(function[inst].mem.bytes) != self.builder.bits(first);
         match function[inst].opcode {
             G_ICMP => self.builder.bits(self.reg(inst, 2)).is_power_of_two(),
-            _ if is_partial
-                || function[inst].mem.flags.contains(MemFlags::ATOMIC)
-                || !self.builder.bits(first).is_power_of_two() =>
-            {
-                false
+            _ if is_partial || !self.builder.bits(first).is_power_of_two() => false,
+            _ if function[inst].mem.flags.contains(MemFlags::ATOMIC) => self.target.gpu().is_some(),
+            // In parts, these need little or nothing.
+            G_SHL | G_LSHR | G_ASHR => self.constant_in(inst, 2).is_none_or(|by| by < self.native.into()),
+            G_AND | G_OR | G_XOR => {
+                let is_negation = function[inst].opcode == G_XOR && self.constant_in(inst, 2) == Some(-1);
+                is_negation || (1..3).all(|index| !self.has_constant_part(self.reg(inst, index)))
             }
             G_STORE => self.is_whole(first),
             G_LOAD | G_SELECT => self.info(first).wanted_whole,
             _ => true,
         }
+    }
+
+    fn constant_in(&self, inst: Inst, index: usize) -> Option<i64> {
+        self.builder.as_constant(self.resolve(self.reg(inst, index)))
+    }
+
+    fn has_constant_part(&self, reg: VReg) -> bool {
+        let parts = self.values.get(reg).map_or(&[][..], |info| info.parts.of(self.parts));
+        parts.iter().chain([&reg]).any(|&part| self.builder.as_constant(self.resolve(part)).is_some())
     }
 
     /// Gives a legal instruction the whole of an input that is in parts.

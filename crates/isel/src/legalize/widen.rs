@@ -101,6 +101,7 @@ impl Legalization<'_> {
         match opcode {
             G_LOAD | G_ZEXTLOAD | G_SEXTLOAD | G_STORE => return Some(self.access(inst, bits)),
             G_ADD | G_SUB | G_MUL | G_SELECT | G_SEXT_INREG => {}
+            _ if spare == 0 => {}
             // With its constant zero-extended, the result is more often known to be so too.
             G_AND | G_OR | G_XOR if self.builder.as_constant(self.reg(inst, 2)).is_some() => {
                 self.extend_operand(inst, 2, G_ZEXT)

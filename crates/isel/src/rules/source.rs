@@ -26,9 +26,15 @@ pub fn lines(sources: &[Source<'_>]) -> Result<Vec<Line>, RuleError> {
     let mut expanded = Vec::new();
     for source in sources {
         let mut open: Vec<(Line, usize)> = Vec::new();
-        for (index, text) in source.text.lines().map(str::trim).enumerate() {
-            let line = Line { place: format!("{}:{}", source.path, index + 1), text: text.to_owned() };
+        let mut numbered = source.text.lines().map(str::trim).enumerate();
+        while let Some((index, text)) = numbered.next() {
+            let mut line = Line { place: format!("{}:{}", source.path, index + 1), text: text.to_owned() };
             if text.starts_with("for ") {
+                while (line.text.ends_with(',') || line.text.ends_with(" in"))
+                    && let Some((_, more)) = numbered.next()
+                {
+                    line.text = format!("{} {more}", line.text);
+                }
                 open.push((line, expanded.len()));
             } else if text == "end" {
                 let (header, start) = open.pop().ok_or_else(|| line.error("this `end` has no `for`"))?;
@@ -49,7 +55,7 @@ fn repeat(header: &Line, body: &[Line], out: &mut Vec<Line>) -> Result<(), RuleE
     let (names, rounds) =
         header.text["for ".len()..].split_once(" in ").ok_or_else(|| header.error("expected `in`"))?;
     let names: Vec<_> = names.split_whitespace().collect();
-    for round in rounds.split(',') {
+    for round in rounds.split(", ") {
         let values: Vec<_> = round.split_whitespace().map(|value| if value == "''" { "" } else { value }).collect();
         if values.len() != names.len() {
             return Err(header.error(format_args!("`{}` does not give {} values", round.trim(), names.len())));

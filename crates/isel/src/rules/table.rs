@@ -118,6 +118,7 @@ impl Slot {
             (.., Some(bits)) => (kind_of("Target", signed(bits.min(32))), bits),
             _ if let Some(range) = range(ty) => (kind_of("Imm", range), 0),
             _ if let Some(range) = ty.strip_prefix("pc").and_then(range) => (kind_of("Target", range), 0),
+            _ if let Some(class) = ty.strip_prefix('~') => (format!("Source(class::{class})"), 9),
             _ if ty == "any" => ("Any".to_owned(), 0),
             _ => (format!("Reg(class::{ty})"), register_width),
         };
@@ -155,6 +156,7 @@ impl Entry {
                 }
                 b"?" => "Condition".to_owned(),
                 [b'$', ..] => format!("Fixed(Operand::constant({}, RegFlags::empty()))", register(word)),
+                [b'_', b'$', ..] => format!("Fixed(Operand::constant({}, RegFlags::UNDEF))", register(&word[1..])),
                 [b'=', b'$', ..] => format!("Fixed(Operand::constant({}, RegFlags::DEF))", register(&word[1..])),
                 [b'0'..=b'9', ..] => format!("Fixed(Operand::Imm({word}))"),
                 _ => {
@@ -289,6 +291,7 @@ impl Entry {
             text.split_once("if ").map_or((text, None), |(words, condition)| (words, Some(condition)));
         let mut out = condition.map_or(String::new(), |condition| format!("valid: |o| {}, ", self.evaluate(condition)));
         let mut traits = Traits::empty();
+        traits.set(Traits::SOURCES, self.operands.iter().any(|operand| operand.kind.contains("Source")));
         for word in words.split_whitespace() {
             let Some((key, values)) = word.split_once('=') else {
                 traits |= Traits::from_name(&word.to_uppercase()).ok_or(format!("`{word}` is not an attribute"))?;
@@ -297,6 +300,8 @@ impl Entry {
             let _ = match (key, values.split_once(',')) {
                 ("reads" | "writes", _) => write!(out, "{key}: &[{}], ", with_registers(values)),
                 ("shorter", _) => write!(out, "shorter: Some(op::{values}), "),
+                ("needs", _) => write!(out, "needs: has::{values}, "),
+                ("unit", _) => write!(out, "unit: unit::{values}, "),
                 ("table", _) => write!(out, "table_entry: {values}, "),
                 ("fixup", _) => write!(out, "fixup: Some(fixup::{values}), "),
                 ("tie", Some((def, used))) => write!(out, "tie: Some(({}, {})), ", self.index(def)?, self.index(used)?),

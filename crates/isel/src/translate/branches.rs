@@ -59,7 +59,8 @@ impl Translation<'_> {
         let weights = [if_true, if_false].map(|successor| u64::from(successor.weight).max(1));
         let probability = weighted.then(|| Probability::ratio(weights[0], weights[0] + weights[1]));
         let condition = self.reg(condition);
-        let depth = if self.options.level == OptLevel::O0 { 0 } else { MAX_SPLIT_DEPTH };
+        // On a GPU, a branch costs more than a condition does.
+        let depth = if self.options.level == OptLevel::O0 || self.target.gpu().is_some() { 0 } else { MAX_SPLIT_DEPTH };
         self.short_circuit(condition, if_true.block, if_false.block, probability, depth);
     }
 

@@ -11,8 +11,8 @@ use minillc_ir::{Align, Block, Result, fail, refuse};
 use smallvec::SmallVec;
 
 use super::Translation;
-use crate::VariadicArea;
 use crate::calls::{Leaf, PLAIN, Plan, Registers, Signature, call_library, local_object, stack_address};
+use crate::{Environment, VariadicArea};
 
 /// What the function's entry found out.
 #[derive(Default)]
@@ -28,6 +28,7 @@ pub(super) struct Entry {
     /// Nothing in the function stands against tail calls.
     tail_calls: bool,
     guard_failure: Option<Block>,
+    pub environment: Environment,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +52,10 @@ impl Translation<'_> {
             return Ok(());
         }
         let types = self.leaf_types(ty);
+        if self.target.gpu().is_some() {
+            types.iter().for_each(|&(ty, _)| plan.add(&[self.gpu_leaf(ty)], false, passing));
+            return Ok(());
+        }
         if let Some(&(vector, _)) =
             types.iter().find(|&&(ty, _)| ty.is_compound() && !matches!(self.types.bits(ty), 64 | 128))
         {
@@ -64,6 +69,10 @@ impl Translation<'_> {
             passing,
         );
         Ok(())
+    }
+
+    fn plan_result_address(&self, plan: &mut Plan) {
+        plan.add(&[Leaf::new(self.builder.function.isa.stack_address, false)], false, RESULT_ADDRESS);
     }
 
     /// The places of a result. There are none if it has to be returned in memory, which the flag tells.
@@ -91,10 +100,17 @@ impl Translation<'_> {
 
     pub fn parameters(&mut self) -> Result<()> {
         let (body, parameters) = (self.body, self.body.parameters.of(&self.body.arguments));
+        if let Some(gpu) = self.target.gpu() {
+            self.enter_gpu_function(gpu)?;
+            if let Some(kernel) = &self.module.symbols[self.builder.function.symbol].kernel {
+                self.kernel_parameters(kernel);
+                return Ok(());
+            }
+        }
         let mut plan = Plan::arguments(self.target, self.own_signature());
         let (_, in_memory) = self.own_results()?;
         if in_memory {
-            self.plan_value(&mut plan, Type::PTR, RESULT_ADDRESS)?;
+            self.plan_result_address(&mut plan);
         }
         for parameter in parameters {
             self.plan_value(&mut plan, body.value(parameter.value).ty, parameter.passing)?;
@@ -120,6 +136,7 @@ impl Translation<'_> {
         frame.returns_twice = body.calls.iter().any(|call| call.flags.contains(FunctionFlags::RETURNS_TWICE));
         // A callee may be given a `va_list`, or an argument that came in memory, whose start lies in this frame.
         self.entry.tail_calls = !frame.returns_twice
+            && self.target.gpu().is_none()
             && self.entry.variadic.is_none()
             && frame.slots.iter().all(|slot| slot.kind != minillc_ir::mir::SlotKind::Fixed || slot.offset >= 0)
             && frame.protector.is_none()
@@ -150,7 +167,7 @@ impl Translation<'_> {
         let (results, in_memory) = self.plan_result(ty, call.result, (call.convention, call.variadic))?;
         let (mut plan, mut values) = (Plan::arguments(self.target, (call.convention, call.variadic)), Registers::new());
         if let Some(layout) = self.types.layout(ty).filter(|_| in_memory) {
-            self.plan_value(&mut plan, Type::PTR, RESULT_ADDRESS)?;
+            self.plan_result_address(&mut plan);
             values.push(local_object(&mut self.builder, self.target, layout.size, layout.align));
         }
         for argument in call.arguments.of(&self.body.arguments) {
@@ -159,6 +176,7 @@ impl Translation<'_> {
         }
         // A linker may turn a call of a missing weak function into nothing, which a jump would not survive.
         let (callee, may_vanish) = match self.body.value(call.callee).kind {
+            _ if self.target.gpu().is_some() => (self.gpu_callee(call, &mut plan)?.into(), true),
             ValueKind::Address(symbol, 0) => {
                 (Label::Symbol(symbol).into(), self.module.symbols[symbol].linkage == Linkage::ExternWeak)
             }

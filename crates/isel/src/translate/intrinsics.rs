@@ -44,6 +44,7 @@ impl Translation<'_> {
                 self.builder.emit(opcode, &operands.collect::<SmallVec<[Operand; 4]>>());
             }
             Intrinsic::Reduction(opcode) => results.push(self.reduce(opcode, &arguments)),
+            Intrinsic::Input(input) => results.push(self.input(input, ty)?),
             Intrinsic::Identity => results.push(self.reg(arguments[0])),
             Intrinsic::Constant(value) => results.push(self.builder.constant(ty, value.into())),
             Intrinsic::ObjectSize => results.push(self.builder.constant(ty, if number(1) == Some(0) { -1 } else { 0 })),
@@ -126,6 +127,11 @@ impl Translation<'_> {
             _ => self.copy_inline(to, source, bytes, to_align.min(from_align)),
         });
         if inlined {
+            return Outcome::Continues;
+        }
+        if self.target.gpu().is_some() {
+            let (count, from) = (self.reg(arguments[2]), (intrinsic != Intrinsic::MemorySet).then_some(from_align));
+            self.memory_loop(intrinsic, [to, source, count], from.map_or(to_align, |from| from.min(to_align)));
             return Outcome::Continues;
         }
         let name = match intrinsic {

@@ -1,8 +1,8 @@
 //! Stack objects, and copying and filling memory.
 
-use minillc_ir::llvm::{FunctionFlags, MAX_BYTES, Type, Value};
+use minillc_ir::llvm::{FunctionFlags, Intrinsic, MAX_BYTES, Type, Value};
 use minillc_ir::mir::generic::*;
-use minillc_ir::mir::{Llt, Mem, SlotKind, VReg, def};
+use minillc_ir::mir::{Llt, Mem, Predicate, Probability, SlotKind, VReg, def};
 use minillc_ir::{Align, Result, fail, operands};
 use smallvec::SmallVec;
 
@@ -59,7 +59,8 @@ impl Translation<'_> {
         if flags.contains(FunctionFlags::NO_IMPLICIT_FLOAT) {
             widest = Llt::scalar(self.target.native_bits());
         }
-        if bytes > MAX_INLINE_STORES * u64::from(widest.bytes()) {
+        // A GPU merges four of these into one.
+        if bytes > MAX_INLINE_STORES * u64::from(widest.bytes()) * if self.target.gpu().is_some() { 4 } else { 1 } {
             return None;
         }
         let (bytes, mut offset, mut accesses) = (bytes as u32, 0, Accesses::new());
@@ -91,8 +92,54 @@ impl Translation<'_> {
     pub fn copy_memory(&mut self, to: VReg, from: VReg, bytes: u64, align: Align) {
         if !self.copy_inline(to, from, bytes, align) {
             let bytes = self.builder.constant(self.builder.size_type(), bytes as i64);
+            if self.target.gpu().is_some() {
+                return self.memory_loop(Intrinsic::MemoryCopy, [to, from, bytes], align);
+            }
             call_library(&mut self.builder, self.target, "memcpy", &[(to, false), (from, false), (bytes, false)], None);
         }
+    }
+
+    /// Copies, moves or fills memory where there is no library to call.
+    pub fn memory_loop(&mut self, intrinsic: Intrinsic, [to, source, bytes]: [VReg; 3], align: Align) {
+        let (known, size_type) = (self.builder.as_constant(bytes), self.builder.size_type());
+        let (step, after) = (if known.is_some_and(|bytes| bytes % 4 == 0) { 4 } else { 1 }, self.extra_block());
+        let (ty, mem) = (Llt::scalar(8 * step), Mem::new(step, align.min(Align::of(step.into()))));
+        let bytes = self.builder.resize(G_ZEXT, size_type, bytes);
+        if known.is_none_or(|bytes| bytes == 0) {
+            let (is_empty, start) = (self.builder.compare_with(Predicate::EQ, bytes, 0), self.extra_block());
+            self.branch_on(is_empty, after, start, None);
+            self.start_block(start);
+        }
+        let filler = (intrinsic == Intrinsic::MemorySet).then(|| {
+            let byte = self.builder.resize(G_ZEXT, ty, source);
+            self.builder.with_constant(G_MUL, byte, 0x0101_0101)
+        });
+        let goes_back = (intrinsic == Intrinsic::MemoryMove).then(|| {
+            let [to, from] = [to, source].map(|pointer| self.cast_address(self.builder.pointer_type(), pointer));
+            self.builder.compare(Predicate::UGT, to, from)
+        });
+        let zero = self.builder.constant(size_type, 0);
+        self.repeat(zero, Probability::ratio(31, 32), |this, done| {
+            let builder = &mut this.builder;
+            let next = builder.with_constant(G_ADD, done, step.into());
+            let offset = goes_back.map_or(done, |goes_back| {
+                let from_end = builder.binary(G_SUB, bytes, next);
+                builder.select(goes_back, from_end, done)
+            });
+            let at = |builder: &mut crate::Builder<'_>, pointer: VReg| {
+                let offset = builder.resize(G_ZEXT, Llt::scalar(builder.bits(pointer)), offset);
+                builder.binary(G_PTR_ADD, pointer, offset)
+            };
+            let value = filler.unwrap_or_else(|| {
+                let address = at(builder, source);
+                builder.load(ty, address, mem)
+            });
+            let address = at(builder, to);
+            builder.store(value, address, mem);
+            (next, builder.compare(Predicate::EQ, next, bytes))
+        });
+        self.jump(after);
+        self.start_block(after);
     }
 
     /// Fills a known number of bytes with a known byte without a call, if they are few.

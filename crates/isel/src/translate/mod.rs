@@ -4,8 +4,10 @@
 //! changes no bits needs no code at all. An array or a structure becomes one register for each of its scalars. Phis
 //! are made last, when lowering switches and conditions has settled the edges.
 
+mod atomics;
 mod branches;
 mod calls;
+mod gpu;
 mod intrinsics;
 mod memory;
 mod probability;
@@ -185,6 +187,7 @@ impl Translation<'_> {
                 self.freeze(value)
             }
             Op::Extract { aggregate, first_leaf } => self.regs(aggregate)[first_leaf as usize],
+            Op::Modify { opcode, pointer, value, flags } => self.modify(opcode, pointer, value, flags),
             Op::Alloca { ty, count, align } => self.alloca(ty, count, align)?,
             _ => unreachable!("this has no scalar result"),
         };
@@ -205,7 +208,9 @@ impl Translation<'_> {
             Op::Switch { value, weighted } => self.switch(value, successors, weighted),
             Op::IndirectJump(address) => self.indirect_jump(address, successors),
             Op::Return(value) => self.ret(value)?,
-            Op::Fence => _ = self.builder.emit(G_FENCE, &[]),
+            Op::Fence(ordering, scope) => {
+                _ = self.builder.emit(G_FENCE, &[(ordering as i64).into(), (scope as i64).into()])
+            }
             Op::Unreachable => {}
             _ => unreachable!("this has a result"),
         }
@@ -225,6 +230,10 @@ impl Translation<'_> {
                 let (condition, pairs) = (self.reg(condition), self.regs(if_true).into_iter().zip(self.regs(if_false)));
                 pairs.map(|(if_true, if_false)| self.builder.select(condition, if_true, if_false)).collect()
             }
+            Op::Exchange { pointer, expected, value, flags } => {
+                let [pointer, expected, value] = [pointer, expected, value].map(|it| self.reg(it));
+                self.exchange(pointer, expected, value, flags)[..].into()
+            }
             Op::Freeze(value) => self.regs(value).into_iter().map(|reg| self.freeze(reg)).collect(),
             Op::Extract { aggregate, first_leaf } => {
                 self.regs(aggregate)[first_leaf as usize..][..self.types.leaf_count(ty)].into()
@@ -243,6 +252,7 @@ impl Translation<'_> {
     fn cast(&mut self, opcode: minillc_ir::mir::Opcode, ty: Llt, value: VReg) -> VReg {
         match opcode {
             G_BITCAST => self.builder.bitcast(ty, value),
+            G_ADDRSPACE_CAST => self.cast_address(ty, value),
             G_PTRTOINT | G_INTTOPTR if ty.is_vector() => self.builder.resize(G_ZEXT, ty, value),
             G_PTRTOINT => {
                 let number = self.builder.unary(opcode, Llt::scalar(self.builder.bits(value)), value);

@@ -113,6 +113,7 @@ impl Translation<'_> {
         let tables_allowed =
             !self.module.symbols[self.builder.function.symbol].attributes.flags.contains(FunctionFlags::NO_JUMP_TABLES);
         if tables_allowed
+            && self.target.gpu().is_none()
             && ranges.len() >= MIN_TABLE_RANGES
             && span < MAX_TABLE.min(MAX_TABLE_SPARSENESS * ranges.len() as u64)
         {
@@ -179,7 +180,7 @@ impl Translation<'_> {
         });
     }
 
-    /// Sends values outside `base..=high` to the default. Returns `value - base`, as wide as a pointer, and the weight
+    /// Sends values outside `base..=high` to the default. Returns `value - base`, and the weight
     /// that the default keeps within the bounds.
     fn bounded_index(&mut self, decision: &Decision<'_>, base: i64) -> (VReg, u64) {
         let (high, mut inside_weight) = (decision.bounds().1, decision.default_weight);
@@ -191,7 +192,7 @@ impl Translation<'_> {
             self.branch_on(outside, default, inside, Some(Probability::ratio(inside_weight, decision.weight())));
             self.start_block(inside);
         }
-        (self.builder.resize(G_ZEXT, self.builder.size_type(), index), inside_weight)
+        (index, inside_weight)
     }
 
     fn bit_tests(&mut self, decision: Decision<'_>, masks: Vec<(u64, Block, u64)>) {
@@ -212,6 +213,7 @@ impl Translation<'_> {
         // A few more entries are cheaper than a subtraction.
         let base = if (0..8).contains(&low) { 0 } else { low };
         let (index, default_weight) = self.bounded_index(&decision, base);
+        let index = self.builder.resize(G_ZEXT, self.builder.size_type(), index);
         let filler = decision.default.unwrap_or(decision.ranges[0].target);
         let mut entries = vec![filler; high.abs_diff(base) as usize + 1];
         let total = decision.weight() - decision.default_weight + default_weight;

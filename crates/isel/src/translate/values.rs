@@ -118,6 +118,9 @@ impl Translation<'_> {
 
     fn symbol_address(&mut self, ty: Llt, symbol: Symbol, offset: i64) -> VReg {
         let data = &self.module.symbols[symbol];
+        if data.address_space == minillc_ir::llvm::LOCAL_SPACE {
+            return self.builder.constant(ty, offset.wrapping_add(data.local_memory.into()));
+        }
         // Only an offset within the object is sure to stay in the range of a relocation.
         let folds = data.is_near(self.options.relocation) && (0..=data.size.min(1 << 20) as i64).contains(&offset);
         let (folded, rest) = if folds { (offset as i32, 0) } else { (0, offset) };

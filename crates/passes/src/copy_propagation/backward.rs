@@ -75,7 +75,9 @@ pub fn run(
                 function.accumulate(inst, &mut touched, &mut written);
                 touched |= written;
                 waiting.retain(|(_, it)| {
-                    !touched.overlaps(isa.written_units(it.dst)) && !touched.overlaps(isa.written_units(it.src))
+                    !touched.overlaps(isa.written_units(it.dst))
+                        && !touched.overlaps(isa.written_units(it.src))
+                        && !isa.mask_of_lanes(it.dst).is_some_and(|mask| written.overlaps(mask))
                 });
             }
             if let Some(copy) = copy.filter(|copy| copy.is_plain && waiting.len() < MAX_WAITING)

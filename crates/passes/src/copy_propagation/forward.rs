@@ -23,11 +23,21 @@ struct Fact {
     dst_units: Units,
     /// Empty for a constant register, which no write changes.
     src_units: Units,
+    /// The mask of the lanes in which the copy was made. Empty for a register without lanes.
+    mask_units: Units,
     is_renamable: bool,
     /// The copy was one of the target's moves, and so cleared the rest of the destination's cells.
     cleared_rest: bool,
     /// The copy was in an earlier block.
     is_inherited: bool,
+}
+
+impl Fact {
+    /// A write to any of these ends it.
+    #[inline]
+    fn units(&self) -> [Units; 3] {
+        [self.dst_units, self.src_units, self.mask_units]
+    }
 }
 
 #[derive(Default)]
@@ -121,9 +131,9 @@ impl Forward {
                     .all(|&pred| self.at_end[pred].is_some() || flow.loops.contains(*inner, pred))
             };
             let written = headed.filter(is_within).map_or(UnitSet::ALL, |inner| self.writes_of(function, flow, inner));
-            self.facts.retain(|fact| !written.overlaps(fact.dst_units) && !written.overlaps(fact.src_units));
+            self.facts.retain(|fact| !fact.units().into_iter().any(|units| written.overlaps(units)));
         }
-        self.involved = self.facts.iter().flat_map(|fact| [fact.dst_units, fact.src_units]).collect();
+        self.involved = self.facts.iter().flat_map(Fact::units).collect();
     }
 
     fn writes_of(&mut self, function: &Function, flow: &Flow, wanted: Loop) -> UnitSet {
@@ -224,7 +234,7 @@ impl Forward {
     fn forget_overwritten(&mut self, function: &Function, inst: Inst) {
         function.accesses(inst, |access| match access {
             Access::Write(units) if self.involved.overlaps(units) => {
-                self.facts.retain(|fact| !units.overlaps(fact.dst_units) && !units.overlaps(fact.src_units));
+                self.facts.retain(|fact| !fact.units().into_iter().any(|own| units.overlaps(own)));
                 self.involved.remove(units);
             }
             Access::Preserve(preserved) => self
@@ -250,7 +260,10 @@ impl Forward {
         let is_renamable = function.operands(inst)[copy.registers.src_index]
             .as_reg()
             .is_some_and(|it| it.flags.contains(RegFlags::RENAMABLE));
+        let mask_units = isa.mask_of_lanes(dst).unwrap_or_default();
+        self.involved.insert(mask_units);
         self.facts.push(Fact {
+            mask_units,
             dst,
             src,
             dst_units,

@@ -58,7 +58,12 @@ struct KnownCopy {
 fn known_copy(function: &Function, inst: Inst, target_moves: bool) -> Option<KnownCopy> {
     let (isa, registers) = (function.isa, function.as_copy(inst, target_moves)?);
     let (operands, CopyOperands { dst, src, .. }) = (function.operands(inst), registers);
-    let implicit = &operands[function.row(inst).operands.len()..];
+    // A copy into lanes reads their mask, whether or not it says so.
+    let is_mask = |reg: PhysReg| isa.mask_of_lanes(dst) == Some(isa.units(reg));
+    let is_other = |operand: &&Operand| {
+        !operand.as_phys().is_some_and(is_mask) || operand.as_reg().is_some_and(RegOperand::is_def)
+    };
+    let mut implicit = operands[function.row(inst).operands.len()..].iter().filter(is_other);
     // An implicit operand may only say more about the two registers, such as that the whole of one is written.
     let is_about = |reg: PhysReg, operand: RegOperand| {
         isa.units(reg).contains(isa.units(if operand.is_def() { dst } else { src }))
@@ -71,10 +76,10 @@ fn known_copy(function: &Function, inst: Inst, target_moves: bool) -> Option<Kno
         && !isa.reserved.overlaps(isa.units(dst))
         && !is_volatile(isa.units(src))
         && isa.reg(dst).bits == isa.reg(src).bits
-        && function.row(inst).reads.is_empty()
+        && function.row(inst).reads.iter().copied().all(is_mask)
         && operands[registers.src_index].as_reg().is_some_and(RegOperand::reads)
-        && implicit.iter().all(is_harmless);
-    is_usable.then_some(KnownCopy { registers, is_plain: implicit.is_empty() })
+        && implicit.clone().all(is_harmless);
+    is_usable.then_some(KnownCopy { registers, is_plain: implicit.next().is_none() })
 }
 
 /// Puts `new` in place of a renamable operand, if the instruction is then still legal as a whole. If not, says why.
@@ -121,7 +126,7 @@ fn substitute(
             let is_cheap = |other| bank(new).is_some() && (bank(new) == bank(other) || bank(new) == bank(old_reg));
             (!other.is_some_and(is_cheap)).then_some("the copy would cross banks, or name a special register")
         }
-        opcode => isa.illegality(opcode, &changed, |_| None),
+        opcode => function.illegality(opcode, &changed),
     };
     if illegality.is_none() {
         function.operands_mut(inst)[index] = changed[index];

@@ -1,11 +1,12 @@
 //! The procedure call standard, AAPCS64, and the rest of what instruction selection asks of the target.
 
 use minillc_ir::Align;
-use minillc_ir::isa::{Bank, Class};
+use minillc_ir::isa::{Bank, Class, Features};
 use minillc_ir::llvm::{Convention, PassingFlags};
 use minillc_ir::mir::{Inst, Llt, Mem, SlotKind};
+use minillc_ir::pass::Pass;
 use minillc_isel::{
-    Assignment, Builder, CallOpcodes, Group, LegalRule, Lowering, Piece, Place, Selector, VariadicArea,
+    Assignment, BankSelector, Builder, CallOpcodes, Group, LegalRule, Lowering, Piece, Place, Selector, VariadicArea,
 };
 
 use super::AArch64;
@@ -34,11 +35,11 @@ impl Lowering for AArch64 {
         super::legal::RULES
     }
 
-    fn banks(&self) -> (Bank, Bank) {
-        (GPR, FPR)
+    fn bank_selector(&self) -> Box<dyn Pass> {
+        Box::new(BankSelector::new(GPR, FPR, 64))
     }
 
-    fn class_for(&self, bank: Bank, ty: Llt) -> Option<Class> {
+    fn class_for(&self, bank: Bank, ty: Llt, _: Features) -> Option<Class> {
         Some(match (bank, ty.bits()) {
             (GPR, 32) => class::GPR32common,
             (GPR, 64) => class::GPR64common,

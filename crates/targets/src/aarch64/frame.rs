@@ -186,6 +186,7 @@ impl FrameLowering for AArch64 {
                 let load = function.insert(at, LDRXui, &[result, own, first.modified(GOT_PAGE_OFFSET)]);
                 function[load].mem = Mem { flags: MemFlags::INVARIANT, ..Mem::new(8, Align::of(8)) };
             }
+            minillc_ir::mir::generic::COPY => return None,
             _ => {
                 function.insert(at, ADRP, &[result, first]);
                 function.insert(at, ADDXri, &operands![result, own, second?, 0]);

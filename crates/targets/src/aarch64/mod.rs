@@ -19,7 +19,7 @@ use minillc_ir::isa::{Features, Isa};
 use minillc_ir::llvm::DataLayout;
 use minillc_ir::mir::{Function, Inst};
 
-use crate::{ObjectFormat, Processor, Target, TargetPass, UnwindStep};
+use crate::{ObjectFormat, Processor, Stage, Target, TargetPass, UnwindStep};
 
 pub struct AArch64;
 
@@ -64,20 +64,27 @@ impl Target for AArch64 {
     }
 
     fn data_layout(&self) -> DataLayout {
-        DataLayout { pointer_bits: |_| 64, max_scalar_align: Align::of(16), max_vector_align: Align::of(1 << 12) }
+        DataLayout {
+            pointer_bits: |_| 64,
+            max_scalar_align: Align::of(16),
+            max_vector_align: Align::of(1 << 12),
+            is_gpu: false,
+        }
     }
 
-    fn finishing_passes(&self) -> &'static [TargetPass] {
+    fn passes(&self) -> &'static [TargetPass] {
         &[
             TargetPass {
                 name: "aarch64-ldst-opt",
                 summary: "Pairs loads and stores, and merges the steps of pointers into them",
+                stage: Stage::Placed,
                 optional: true,
                 new: || Box::new(minillc_passes::AccessMerging(AArch64)),
             },
             TargetPass {
                 name: "aarch64-branch-targets",
                 summary: "Marks where indirect branches may land, in functions that enforce that",
+                stage: Stage::Placed,
                 optional: false,
                 new: || Box::new(branch_targets::BranchTargets),
             },

@@ -38,18 +38,19 @@ pub mod fixup {
 
 pub static FORMAT: ObjectFormat = ObjectFormat {
     elf_machine: 183,
-    elf_flags: 0,
+    elf_identity: |_, _| (0, 0, 0),
     addends_in_place: false,
     odd_functions: false,
     tables_in_code: false,
     unwind: UnwindFormat::Dwarf,
     relocation,
     data_relocation,
-    modifier_prefixes: &["", "", ":lo12:", ":got:", ":got_lo12:", ""],
+    modifier_affixes: &[("", ""), ("", ""), (":lo12:", ""), (":got:", ""), (":got_lo12:", ""), ("", "")],
     immediate_prefix: "#",
     nop: &0xd503_201f_u32.to_le_bytes(),
     code_marker: Some("$x"),
     description,
+    kernels: None,
 };
 
 fn relocation(fixup: Fixup, modifier: Modifier) -> Option<u32> {

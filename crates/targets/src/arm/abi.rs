@@ -1,11 +1,13 @@
 //! The procedure call standard, AAPCS with its VFP variant, and the rest of what instruction selection asks.
 
 use minillc_ir::Align;
-use minillc_ir::isa::{Bank, Class};
+use minillc_ir::isa::{Bank, Class, Features};
 use minillc_ir::llvm::{Convention, PassingFlags};
 use minillc_ir::mir::{Inst, Llt, Mem};
+use minillc_ir::pass::Pass;
 use minillc_isel::{
-    Assignment, Builder, CallOpcodes, Group, Helper, LegalRule, Lowering, Piece, Place, Selector, VariadicArea,
+    Assignment, BankSelector, Builder, CallOpcodes, Group, Helper, LegalRule, Lowering, Piece, Place, Selector,
+    VariadicArea,
 };
 
 use super::Arm;
@@ -79,11 +81,11 @@ impl Lowering for Arm {
         super::legal::RULES
     }
 
-    fn banks(&self) -> (Bank, Bank) {
-        (GPR, FPR)
+    fn bank_selector(&self) -> Box<dyn Pass> {
+        Box::new(BankSelector::new(GPR, FPR, 32))
     }
 
-    fn class_for(&self, bank: Bank, ty: Llt) -> Option<Class> {
+    fn class_for(&self, bank: Bank, ty: Llt, _: Features) -> Option<Class> {
         match (bank, ty.bits()) {
             (GPR, 32) => Some(class::rGPR),
             (FPR, 32) => Some(class::SPR),

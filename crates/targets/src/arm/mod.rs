@@ -25,7 +25,7 @@ use minillc_ir::isa::{Features, Isa};
 use minillc_ir::llvm::DataLayout;
 use minillc_ir::mir::{Function, Inst};
 
-use crate::{ObjectFormat, Processor, Target, TargetPass, UnwindStep};
+use crate::{ObjectFormat, Processor, Stage, Target, TargetPass, UnwindStep};
 
 pub struct Arm;
 
@@ -56,32 +56,41 @@ impl Target for Arm {
     }
 
     fn data_layout(&self) -> DataLayout {
-        DataLayout { pointer_bits: |_| 32, max_scalar_align: Align::of(8), max_vector_align: Align::of(8) }
+        DataLayout {
+            pointer_bits: |_| 32,
+            max_scalar_align: Align::of(8),
+            max_vector_align: Align::of(8),
+            is_gpu: false,
+        }
     }
 
-    fn finishing_passes(&self) -> &'static [TargetPass] {
+    fn passes(&self) -> &'static [TargetPass] {
         &[
             TargetPass {
                 name: "arm-ldst-opt",
                 summary: "Pairs loads and stores, and merges the steps of pointers into them",
+                stage: Stage::Placed,
                 optional: true,
                 new: || Box::new(minillc_passes::AccessMerging(Arm)),
             },
             TargetPass {
                 name: "thumb2-reduce-size",
                 summary: "Uses 16-bit instructions, and the flags that they set",
+                stage: Stage::Placed,
                 optional: true,
                 new: || Box::new(narrow::Narrowing),
             },
             TargetPass {
                 name: "thumb2-it",
                 summary: "Puts conditional instructions in IT blocks",
+                stage: Stage::Placed,
                 optional: false,
                 new: || Box::new(it_blocks::ItBlocks),
             },
             TargetPass {
                 name: "arm-cp-islands",
                 summary: "Places literals and jump tables among the code, within their reach",
+                stage: Stage::Placed,
                 optional: false,
                 new: || Box::<islands::Islands>::default(),
             },

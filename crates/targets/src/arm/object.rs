@@ -23,7 +23,7 @@ pub mod fixup {
 pub static FORMAT: ObjectFormat = ObjectFormat {
     elf_machine: 40,
     // Version 5 of the EABI.
-    elf_flags: 0x0500_0000,
+    elf_identity: |_, _| (0x0500_0000, 0, 0),
     addends_in_place: true,
     odd_functions: true,
     tables_in_code: true,
@@ -32,11 +32,12 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
     data_relocation: |bytes, relative| {
         (bytes == 4).then_some(if relative { fixup::RELATIVE } else { fixup::ABSOLUTE }.0.into())
     },
-    modifier_prefixes: &[""],
+    modifier_affixes: &[("", "")],
     immediate_prefix: "#",
     nop: &0xbf00_u16.to_le_bytes(),
     code_marker: Some("$t"),
     description,
+    kernels: None,
 };
 
 fn description(module: &Module<'_>, features: Features) -> Option<Description> {

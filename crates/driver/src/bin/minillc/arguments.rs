@@ -110,6 +110,9 @@ struct Passes {
     /// =false leaves out the second machine-cp, which -O3 runs after block-placement
     #[arg(long, visible_alias = "aarch64-enable-copy-propagation")]
     enable_late_copyprop: Option<bool>,
+    /// =false keeps selection rules from looking through copies between banks
+    #[arg(long)]
+    ignore_copies: Option<bool>,
     /// Make every machine-cp know the target's own moves
     #[arg(long)]
     mcp_use_is_copy_instr: Option<bool>,
@@ -318,6 +321,7 @@ impl Passes {
             parameters: [
                 tail_size.map(|size| ("block-placement", "tail-dup-size", size)),
                 is_on(self.mcp_use_is_copy_instr).then_some(("machine-cp", "target-moves", 1)),
+                self.ignore_copies.map(|is_on| ("instruction-select", "ignore-copies", is_on.into())),
             ]
             .into_iter()
             .flatten()

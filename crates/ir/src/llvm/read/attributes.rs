@@ -1,7 +1,7 @@
 //! Reading attributes. Each is honoured, known to be only a hint, or refused.
 
 use super::Reader;
-use crate::llvm::{Attributes, Convention, FramePointer, FunctionFlags, Passing, PassingFlags};
+use crate::llvm::{Attributes, Convention, FramePointer, FunctionFlags, Input, Passing, PassingFlags};
 use crate::{Align, Result, fail, refuse};
 
 impl<'a> Reader<'a, '_> {
@@ -23,6 +23,7 @@ impl<'a> Reader<'a, '_> {
                 b"sret" => PassingFlags::STRUCT_RETURN,
                 b"byval" => PassingFlags::BY_VALUE,
                 b"nest" => PassingFlags::NEST,
+                b"byref" => PassingFlags::BY_REFERENCE,
                 b"noundef"
                 | b"nonnull"
                 | b"align"
@@ -47,7 +48,6 @@ impl<'a> Reader<'a, '_> {
                 | b"dead_on_unwind"
                 | b"dead_on_return"
                 | b"elementtype"
-                | b"byref"
                 | b"noext" => PassingFlags::empty(),
                 b"inalloca" | b"preallocated" | b"swiftself" | b"swifterror" | b"swiftasync" => {
                     refuse!(loc, "the attribute `{}`", word.escape_ascii())
@@ -59,11 +59,11 @@ impl<'a> Reader<'a, '_> {
                 _ => break,
             };
             self.cursor.advance(word.len());
-            let bracketed = matches!(word, b"align" | b"alignstack" | b"byval") && self.cursor.eat(b'(');
+            let bracketed = matches!(word, b"align" | b"alignstack" | b"byval" | b"byref") && self.cursor.eat(b'(');
             match word {
                 b"align" => stated_align = Some(self.alignment()?),
                 b"alignstack" => passing.align = self.alignment()?,
-                b"byval" => {
+                b"byval" | b"byref" => {
                     let layout = self.sized_type()?.1;
                     let Ok(bytes) = i32::try_from(layout.size) else { fail!(loc, "an argument cannot exceed 2 GB") };
                     (passing.bytes, passing.align) = (bytes as u32, layout.align);
@@ -78,6 +78,8 @@ impl<'a> Reader<'a, '_> {
         passing.pointee_align = stated_align.unwrap_or_default();
         if passing.flags.contains(PassingFlags::BY_VALUE) {
             passing.align = stated_align.unwrap_or(passing.align).max(Align::BYTE);
+        } else if passing.flags.contains(PassingFlags::BY_REFERENCE) {
+            passing.pointee_align = stated_align.unwrap_or(std::mem::take(&mut passing.align));
         }
         Ok(passing)
     }
@@ -234,7 +236,17 @@ fn apply_string<'a>(attributes: &mut Attributes<'a>, key: &'a [u8], value: &'a [
                 _ => return None,
             }
         }
+        (b"amdgpu-flat-work-group-size", _) => {
+            let most = std::str::from_utf8(value).ok()?.split_once(',')?.1.trim().parse().ok();
+            attributes.launch.max_group_size = most.filter(|most| (1..=1024).contains(most))?;
+        }
+        _ if let Some(name) = key.strip_prefix(b"amdgpu-no-") => {
+            let mut known = Input::ALL.iter().map(|input| input.2).chain(crate::llvm::Launch::SERVICES);
+            attributes.launch.unneeded |= known.position(|known| known.as_bytes() == name).map_or(0, |bit| 1 << bit);
+        }
+        (b"amdgpu-ieee" | b"amdgpu-dx10-clamp", b"false") => attributes.refused = Some(key),
         (_, b"false" | b"none" | b"0") => {}
+        (b"uniform-work-group-size", _) => attributes.launch.has_even_groups = true,
         (b"no-jump-tables", _) => attributes.flags |= FunctionFlags::NO_JUMP_TABLES,
         (b"disable-tail-calls", _) => attributes.flags |= FunctionFlags::NO_TAIL_CALLS,
         (b"branch-target-enforcement", _) => attributes.flags |= FunctionFlags::BRANCH_TARGETS,

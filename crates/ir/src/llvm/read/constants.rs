@@ -70,7 +70,7 @@ impl Reader<'_, '_> {
             b"shl" => self.constant_operation(G_SHL)?,
             b"xor" => self.constant_operation(G_XOR)?,
             b"asm" => refuse!(start.loc(), "inline assembly"),
-            b"ptrauth" | b"addrspacecast" => refuse!(start.loc(), "the constant expression `{}`", word.escape_ascii()),
+            b"ptrauth" => refuse!(start.loc(), "the constant expression `{}`", word.escape_ascii()),
             _ => match cast_opcode(word) {
                 Some(opcode) => self.constant_cast(start.loc(), opcode)?,
                 None => return Err(start.expected(format_args!("a value of the type `{}`", self.types().name(ty)))),
@@ -177,6 +177,7 @@ impl Reader<'_, '_> {
             G_SITOFP | G_UITOFP => from.is_int() && to.is_float(),
             G_PTRTOINT => from.is_pointer() && to.is_int(),
             G_INTTOPTR => from.is_int() && to.is_pointer(),
+            G_ADDRSPACE_CAST => from.is_pointer() && to.is_pointer(),
             _ if from.is_pointer() || to.is_pointer() => from == to,
             _ => types.bits(from) == types.bits(to) && types.bits(to) > 0,
         };
@@ -262,6 +263,7 @@ pub fn cast_opcode(word: &[u8]) -> Option<Opcode> {
         b"ptrtoint" | b"ptrtoaddr" => G_PTRTOINT,
         b"inttoptr" => G_INTTOPTR,
         b"bitcast" => G_BITCAST,
+        b"addrspacecast" => G_ADDRSPACE_CAST,
         b"fptosi" => G_FPTOSI,
         b"fptoui" => G_FPTOUI,
         b"sitofp" => G_SITOFP,

@@ -30,6 +30,9 @@ pub fn evaluate(pool: &Constants, types: Types<'_>, value: Value) -> Option<Sum>
                 sum.symbol.or(sum.minus).is_none().then(|| number(zero_extend(sum.addend, bits(inner)) as i64))?
             }
         }
+        ValueKind::Expression(G_ADDRSPACE_CAST, inner, None) if bits(inner) == bits(value) => {
+            evaluate(pool, types, inner)?
+        }
         ValueKind::Expression(opcode, left, Some(right)) => {
             let (a, b) = (evaluate(pool, types, left)?, evaluate(pool, types, right)?);
             let b = if opcode == G_SUB {

@@ -6,8 +6,8 @@ use super::data::{DataWriter, Sum, evaluate};
 use super::outline::{Item, ItemKind, block_address, skip_metadata};
 use super::{Cursor, Name, Outline, Reader};
 use crate::llvm::{
-    Attributes, Chunk, Constants, DataLayout, Definition, Intrinsic, Linkage, Module, Passing, Symbol, SymbolData,
-    Type, ValueKind, Visibility,
+    Attributes, Chunk, Constants, Convention, DataLayout, Definition, Intrinsic, Kernel, LOCAL_SPACE, Linkage, Module,
+    Passing, Symbol, SymbolData, Type, ValueKind, Visibility,
 };
 use crate::{Align, HashMap, Id, List, Loc, Result, fail, refuse};
 
@@ -58,6 +58,7 @@ impl<'a> Outline<'a> {
             module.flags = Reader::new(Cursor::new(module.text, flags), &module, &mut pool).module_flags()?;
         }
         module.resolve_aliases()?;
+        module.lay_out_local_memory()?;
         (module.types, module.chunks, module.bytes) = (pool.types, chunks, bytes);
         Ok(module)
     }
@@ -222,7 +223,7 @@ impl<'a> Reader<'a, '_> {
                 b"dso_local" => data.dso_local = true,
                 b"thread_local" => refuse!(self.cursor.loc(), "thread-local variables"),
                 b"addrspace" => {
-                    self.address_space()?;
+                    data.address_space = self.address_space()? * u8::from(self.module.data_layout.is_gpu);
                     continue;
                 }
                 b"default"
@@ -241,9 +242,17 @@ impl<'a> Reader<'a, '_> {
         let loc = self.cursor.loc();
         if self.cursor.peek() == b'!' {
             let mut after_name = self.cursor;
-            after_name.name(1)?;
+            let name = after_name.name(1)?;
             if after_name.peek() == b'=' {
                 return Ok(false);
+            }
+            if let Some(kernel) = data.kernel.as_mut().filter(|_| *name.spelling() == *b"reqd_work_group_size") {
+                let (mut sizes, required) = (self.module.open_tuple(after_name)?, kernel.required_size.insert([0; 3]));
+                for size in required {
+                    sizes.word();
+                    *size = sizes.parse_word("a size")?;
+                    sizes.eat(b',');
+                }
             }
             self.cursor = after_name;
             skip_metadata(&mut self.cursor)?;
@@ -287,7 +296,16 @@ impl<'a> Reader<'a, '_> {
             keyword @ (b"global" | b"constant") => {
                 let (ty, layout) = self.sized_type()?;
                 let (loc, value, start) = (self.cursor.loc(), self.constant(ty)?, chunks.len());
-                if (DataWriter { pool: self.pool, types: self.types(), chunks, bytes, start }).write(value).is_none() {
+                if data.address_space == LOCAL_SPACE && self.pool.values[value].kind != ValueKind::Undefined {
+                    refuse!(loc, "an initializer for a work-group's memory");
+                }
+                // The compiler's own lists are not emitted, so they may hold any address.
+                let is_dropped = data.name.ends_with(b".used") && data.linkage == Linkage::Appending;
+                if !is_dropped
+                    && (DataWriter { pool: self.pool, types: self.types(), chunks, bytes, start })
+                        .write(value)
+                        .is_none()
+                {
                     refuse!(loc, "an initializer that no relocation can compute");
                 }
                 (data.size, data.align) = (layout.size, layout.align);
@@ -334,11 +352,16 @@ impl<'a> Reader<'a, '_> {
         passing.push(self.passing()?);
         self.ty()?;
         self.symbol()?;
+        let mut kernel = (data.convention == Convention::Kernel).then(Box::<Kernel>::default);
         self.parameters(|reader| {
-            reader.ty()?;
-            passing.push(reader.passing()?);
+            let (ty, own) = (reader.ty()?, reader.passing()?);
+            passing.push(own);
+            if let Some((kernel, layout)) = kernel.as_mut().zip(reader.types().layout(ty)) {
+                kernel.add_parameter(ty, layout, own);
+            }
             if reader.cursor.peek() == b'%' { reader.cursor.name(1).map(drop) } else { Ok(()) }
         })?;
+        data.kernel = kernel;
         if passing.iter().any(|one| *one != Passing::default()) {
             data.passing = passing.into_vec();
         }
@@ -359,6 +382,15 @@ impl<'a> Reader<'a, '_> {
             }
             // What may follow the body's closing brace is checked when the body is read.
             self.cursor = Cursor::new(self.module.text, Loc(data.loc.0 + length));
+        }
+        if data.kernel.is_some() && has_body {
+            // The hardware finds a kernel's code by its distance from a descriptor, so nothing may take its place.
+            data.align = data.align.max(Align::of(256));
+            data.visibility = if data.visibility == Visibility::Default && !data.is_local() {
+                Visibility::Protected
+            } else {
+                data.visibility
+            };
         }
         if has_body && matches!(data.linkage, Linkage::ExternWeak | Linkage::Common | Linkage::Appending)
             || !has_body && data.is_local()

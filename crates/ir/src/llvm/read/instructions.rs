@@ -7,10 +7,10 @@ use super::outline::skip_metadata;
 use crate::llvm::{Op, Successor, Type, Value, ValueKind};
 use crate::mir::generic::*;
 use crate::mir::{MemFlags, Opcode, Predicate};
-use crate::{Align, List, Loc, Result, fail, refuse};
+use crate::{List, Loc, Result, fail, refuse};
 
 /// An operation, and the type of its result.
-type Read = Result<(Op, Type)>;
+pub type Read = Result<(Op, Type)>;
 
 impl<'a> FunctionReader<'a, '_> {
     #[inline]
@@ -71,8 +71,10 @@ impl<'a> FunctionReader<'a, '_> {
             b"extractelement" => self.lane(false),
             b"insertelement" => self.lane(true),
             b"shufflevector" => self.shuffle(),
-            b"fence" => self.ordering().map(|_| (Op::Fence, Type::VOID)),
-            word @ (b"atomicrmw" | b"cmpxchg" | b"va_arg" | b"callbr" | b"addrspacecast") => {
+            b"fence" => self.ordering().map(|(ordering, scope)| (Op::Fence(ordering, scope), Type::VOID)),
+            b"atomicrmw" => self.modify(loc),
+            b"cmpxchg" => self.exchange(loc),
+            word @ (b"va_arg" | b"callbr") => {
                 refuse!(loc, "the instruction `{}`", word.escape_ascii())
             }
             _ if start.at_label() || start.peek() == b'}' => fail!(loc, "the block before this has no terminator"),
@@ -80,17 +82,20 @@ impl<'a> FunctionReader<'a, '_> {
         }
     }
 
-    /// `!name !node`. Only branch weights matter to us.
+    /// `!name !node`. Only branch weights, and the mark of a load that nothing can have changed, matter to us.
     #[inline]
     fn attachment(&mut self, op: &mut Op) -> Result<()> {
         let cursor = &mut self.reader.cursor;
         cursor.expect(b'!')?;
-        if !cursor.eat_word("tbaa")
-            && cursor.word() == b"prof"
-            && let Op::Branch { weighted, .. } | Op::Switch { weighted, .. } = op
-        {
-            let node = self.reader.module.open_tuple(*cursor)?;
-            *weighted = self.branch_weights(node)?;
+        if !cursor.eat_word("tbaa") {
+            match (cursor.word(), op) {
+                (b"prof", Op::Branch { weighted, .. } | Op::Switch { weighted, .. }) => {
+                    let node = self.reader.module.open_tuple(*cursor)?;
+                    *weighted = self.branch_weights(node)?;
+                }
+                (b"amdgpu.noclobber", Op::Load { flags, .. }) => *flags |= MemFlags::UNCLOBBERED,
+                _ => {}
+            }
         }
         skip_metadata(&mut self.reader.cursor)
     }
@@ -118,7 +123,7 @@ impl<'a> FunctionReader<'a, '_> {
 
     /// Whether a comma and something other than metadata follow. If so, takes the comma.
     #[inline]
-    fn more_operands(&mut self) -> bool {
+    pub fn more_operands(&mut self) -> bool {
         let mut ahead = self.reader.cursor;
         let more = ahead.eat(b',') && ahead.peek() != b'!';
         if more {
@@ -139,19 +144,19 @@ impl<'a> FunctionReader<'a, '_> {
     }
 
     #[cold]
-    fn wrong_operand(&self, loc: Loc, ty: Type) -> crate::Error {
+    pub fn wrong_operand(&self, loc: Loc, ty: Type) -> crate::Error {
         crate::Error::new(loc, format_args!("this operand cannot have the type `{}`", self.reader.types().name(ty)))
     }
 
     /// A typed value whose type must be `expected`.
     #[inline]
-    fn operand_of(&mut self, expected: Type) -> Result<Value> {
+    pub fn operand_of(&mut self, expected: Type) -> Result<Value> {
         let (loc, ty) = (self.reader.cursor.loc(), self.reader.ty()?);
         if ty == expected { self.value(ty) } else { Err(self.reader.mismatch(loc, expected, ty)) }
     }
 
     #[inline]
-    fn pointer(&mut self) -> Result<(Type, Value)> {
+    pub fn pointer(&mut self) -> Result<(Type, Value)> {
         let (loc, ty) = (self.reader.cursor.loc(), self.reader.ty()?);
         if ty.is_pointer() { Ok((ty, self.value(ty)?)) } else { Err(self.wrong_operand(loc, ty)) }
     }
@@ -233,63 +238,6 @@ impl<'a> FunctionReader<'a, '_> {
             return Err(self.wrong_operand(loc, choices));
         }
         Ok((Op::Select(condition, if_true, self.operand_of(ty)?), ty))
-    }
-
-    #[inline]
-    fn access_flags(&mut self) -> MemFlags {
-        let mut flags = MemFlags::empty();
-        if matches!(self.reader.cursor.peek(), b'a' | b'v') {
-            flags.set(MemFlags::ATOMIC, self.reader.cursor.eat_word("atomic"));
-            flags.set(MemFlags::VOLATILE, self.reader.cursor.eat_word("volatile"));
-        }
-        flags
-    }
-
-    /// The `, ptr %p, align N` of an access to a value of type `ty`.
-    #[inline]
-    fn accessed_place(&mut self, loc: Loc, ty: Type, flags: &mut MemFlags) -> Result<(Value, Align)> {
-        self.reader.cursor.expect(b',')?;
-        let (_, pointer) = self.pointer()?;
-        if flags.contains(MemFlags::ATOMIC) {
-            *flags |= self.ordering()?;
-        }
-        let align = if self.more_operands() {
-            self.reader.cursor.expect_word("align")?;
-            self.reader.alignment()?
-        } else {
-            self.reader.types().layout(ty).map_or(Align::BYTE, |layout| layout.align)
-        };
-        if flags.contains(MemFlags::ATOMIC) {
-            let bits = u64::from(self.reader.types().bits(ty));
-            if !matches!(bits, 8 | 16 | 32 | 64) || 8 * align.bytes() < bits {
-                refuse!(loc, "an atomic access that is not of 1, 2, 4 or 8 aligned bytes");
-            }
-        }
-        Ok((pointer, align))
-    }
-
-    fn ordering(&mut self) -> Result<MemFlags> {
-        if self.reader.cursor.eat_word("syncscope") {
-            self.reader.cursor.skip_token()?;
-        }
-        let start = self.reader.cursor;
-        match self.reader.cursor.word() {
-            b"unordered" | b"monotonic" => Ok(MemFlags::empty()),
-            b"acquire" | b"release" | b"acq_rel" | b"seq_cst" => Ok(MemFlags::ORDERED),
-            _ => Err(start.expected("an ordering")),
-        }
-    }
-
-    fn load(&mut self, loc: Loc) -> Read {
-        let (mut flags, ty) = (self.access_flags(), self.reader.value_type()?);
-        let (pointer, align) = self.accessed_place(loc, ty, &mut flags)?;
-        Ok((Op::Load { pointer, align, flags }, ty))
-    }
-
-    fn store(&mut self, loc: Loc) -> Read {
-        let (mut flags, (ty, value)) = (self.access_flags(), self.typed_value()?);
-        let (pointer, align) = self.accessed_place(loc, ty, &mut flags)?;
-        Ok((Op::Store { value, pointer, align, flags }, Type::VOID))
     }
 
     fn alloca(&mut self) -> Read {

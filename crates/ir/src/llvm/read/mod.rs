@@ -1,5 +1,6 @@
 //! The reader of LLVM IR text: a recursive-descent parser that works on bytes, with no separate lexer.
 
+mod accesses;
 mod attributes;
 mod calls;
 mod constants;

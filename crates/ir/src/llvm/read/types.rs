@@ -145,7 +145,7 @@ impl<'a> Reader<'a, '_> {
         self.intern(self.cursor.loc(), Compound::Vector { len, element })
     }
 
-    fn intern(&mut self, loc: Loc, compound: Compound) -> Result<Type> {
+    pub fn intern(&mut self, loc: Loc, compound: Compound) -> Result<Type> {
         let interned = self.pool.types.intern(&self.module.types, &self.module.data_layout, compound);
         interned.map_err(|reason| Error::new(loc, reason))
     }

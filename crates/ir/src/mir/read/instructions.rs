@@ -101,6 +101,7 @@ impl<'a> Reading<'_, 'a> {
         if opcode == generic::UNKNOWN
             || is_wider_than_ours
             || has_text
+            || row.operands.iter().zip(&operands).any(|(&kind, operand)| isa.is_too_wide(kind, operand))
             || (explicit == row.operands.len() && !(row.valid)(&operands))
         {
             (opcode, kept.name) = (generic::UNKNOWN, String::from_utf8_lossy(name).into_owned());
@@ -141,7 +142,7 @@ impl<'a> Reading<'_, 'a> {
 
     /// What we understand of `(volatile load (s32) from %ir.p, align 2)`.
     fn memory(&self, cursor: &mut Cursor<'a>) -> Option<Mem> {
-        let (mut flags, mut bytes, mut align) = (MemFlags::empty(), None, None);
+        let (mut flags, mut bytes, mut align, mut space) = (MemFlags::empty(), None, None, 0);
         cursor.expect(b'(').ok()?;
         while !cursor.eat(b')') {
             if bytes.is_none() && cursor.eat(b'(') {
@@ -154,6 +155,12 @@ impl<'a> Reading<'_, 'a> {
                 b"invariant" => flags |= MemFlags::INVARIANT,
                 b"unordered" | b"monotonic" => flags |= MemFlags::ATOMIC,
                 b"acquire" | b"release" | b"acq_rel" | b"seq_cst" => flags |= MemFlags::ATOMIC | MemFlags::ORDERED,
+                [] if cursor.rest().starts_with(b"\"amdgpu-noclobber\"") => flags |= MemFlags::UNCLOBBERED,
+                b"addrspace" => {
+                    cursor.word();
+                    space = cursor.parse_word("an address space").ok()?;
+                    continue;
+                }
                 b"align" => {
                     cursor.word();
                     align = Some(cursor.parse_word::<u32>("an alignment").ok()?);
@@ -163,6 +170,6 @@ impl<'a> Reading<'_, 'a> {
             }
             cursor.skip_token().ok()?;
         }
-        Some(Mem { flags, ..Mem::new(bytes?, Align::of(align.or(bytes)?.into())) })
+        Some(Mem { flags, ..Mem::new(bytes?, Align::of(align.or(bytes)?.into())) }.in_space(space))
     }
 }

@@ -208,7 +208,7 @@ impl<'a> Reading<'_, 'a> {
                             .sub_regs
                             .iter()
                             .position(|sub| sub.name.as_bytes() == rest)
-                            .filter(|_| self.opcode == generic::SUBREG_TO_REG)
+                            .filter(|_| matches!(self.opcode, generic::SUBREG_TO_REG | generic::REG_SEQUENCE))
                             .map(|index| Operand::Imm(index as i64)));
                     }
                     (b"const.", Some(number)) => self.pool.get(&number).copied().map(Label::Pool),

@@ -1,0 +1,76 @@
+//! Atomic changes to memory. One that the target lacks is a loop around a comparing exchange.
+
+use minillc_ir::llvm::Value;
+use minillc_ir::mir::generic::*;
+use minillc_ir::mir::{Llt, Mem, MemFlags, Opcode, Operand, Predicate, Probability, VReg, def};
+use minillc_ir::{Align, Block};
+use smallvec::SmallVec;
+
+use super::Translation;
+
+#[rustfmt::skip]
+const OPERATIONS: [(Opcode, Opcode); 14] = [
+    (G_ATOMICRMW_ADD, G_ADD), (G_ATOMICRMW_SUB, G_SUB), (G_ATOMICRMW_AND, G_AND), (G_ATOMICRMW_NAND, G_AND),
+    (G_ATOMICRMW_OR, G_OR), (G_ATOMICRMW_XOR, G_XOR), (G_ATOMICRMW_MAX, G_SMAX), (G_ATOMICRMW_MIN, G_SMIN),
+    (G_ATOMICRMW_UMAX, G_UMAX), (G_ATOMICRMW_UMIN, G_UMIN), (G_ATOMICRMW_FADD, G_FADD), (G_ATOMICRMW_FSUB, G_FSUB),
+    (G_ATOMICRMW_FMAX, G_FMAXNUM), (G_ATOMICRMW_FMIN, G_FMINNUM),
+];
+
+impl Translation<'_> {
+    fn atomic(&mut self, opcode: Opcode, pointer: VReg, values: &[VReg], flags: MemFlags) -> VReg {
+        let (ty, space) = (self.builder.ty(values[0]), self.builder.ty(pointer).address_space());
+        let old = self.builder.function.new_vreg(ty);
+        let operands = [def(old), pointer.into()].into_iter().chain(values.iter().map(|&value| value.into()));
+        let inst = self.builder.emit(opcode, &operands.collect::<SmallVec<[Operand; 4]>>());
+        self.builder.function[inst].mem = access(ty, flags).in_space(space);
+        old
+    }
+
+    /// What the memory held, and whether that was what was expected.
+    pub fn exchange(&mut self, pointer: VReg, expected: VReg, value: VReg, flags: MemFlags) -> [VReg; 2] {
+        let old = self.atomic(G_ATOMIC_CMPXCHG, pointer, &[expected, value], flags);
+        [old, self.builder.compare(Predicate::EQ, old, expected)]
+    }
+
+    pub fn modify(&mut self, opcode: Opcode, pointer: Value, value: Value, flags: MemFlags) -> VReg {
+        let (pointer, value) = (self.reg(pointer), self.reg(value));
+        let ty = self.builder.ty(value);
+        if crate::legalize::is_legal(self.target, self.builder.function.features, opcode, ty.bits().max(32)) {
+            return self.atomic(opcode, pointer, &[value], flags);
+        }
+        // The first guess may be wrong or torn, since the exchange checks it.
+        let guess = self.builder.load(ty, pointer, access(ty, MemFlags::VOLATILE));
+        self.repeat(guess, Probability::ratio(1, 32), |this, expected| {
+            let operation = OPERATIONS.iter().find(|known| known.0 == opcode);
+            let mut new = operation.map_or(value, |operation| this.builder.binary(operation.1, expected, value));
+            if opcode == G_ATOMICRMW_NAND {
+                new = this.builder.with_constant(G_XOR, new, -1);
+            }
+            let [old, is_done] = this.exchange(pointer, expected, new, flags);
+            (old, is_done)
+        })
+    }
+
+    /// A loop of one block that carries one value. `step` gives the next, and whether the loop ends with that.
+    pub fn repeat(
+        &mut self,
+        first: VReg,
+        again: Probability,
+        step: impl FnOnce(&mut Self, VReg) -> (VReg, VReg),
+    ) -> VReg {
+        let (before, body, after): (Block, _, _) = (self.current(), self.extra_block(), self.extra_block());
+        self.jump(body);
+        self.start_block(body);
+        let carried = self.builder.function.new_vreg(self.builder.ty(first));
+        let phi = self.builder.emit(G_PHI, &minillc_ir::operands![def(carried), first, before, first, body]);
+        let (next, is_done) = step(self, carried);
+        self.builder.function.set_reg(phi, 3, next);
+        self.branch_on(is_done, after, body, Some(again.complement()));
+        self.start_block(after);
+        next
+    }
+}
+
+fn access(ty: Llt, flags: MemFlags) -> Mem {
+    Mem { flags, ..Mem::new(ty.bytes(), Align::of(ty.bytes().into())) }
+}
