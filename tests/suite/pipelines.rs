@@ -87,7 +87,7 @@ fn a_printed_pipeline_can_be_edited_and_taken_back() {
         "postra-machine-sink,machine-cp,block-placement<tail-dup-size=9>,machine-cp",
     );
     let run = minillc(
-        &format!("-pipeline={edited} -debug-pass=Structure -verify-machineinstrs"),
+        &format!("-pipeline={edited} -debug-pass=Structure -verify-machineinstrs -validate-each"),
         "define void @f() { ret void }",
     );
     assert!(

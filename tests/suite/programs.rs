@@ -84,7 +84,10 @@ on_each_machine!(the_output_does_not_depend_on_threads);
 fn the_output_does_not_depend_on_threads(machine: &Machine) {
     for file_type in [FileType::Object, FileType::Assembly] {
         let with = |threads| {
-            compile(machine.lua(), &Options { threads: NonZeroUsize::new(threads), file_type, ..Options::default() })
+            compile(
+                machine.lua(),
+                &Options { threads: NonZeroUsize::new(threads), file_type, ..machine.checked(OptLevel::O2) },
+            )
         };
         let alone = with(1);
         assert!([2, 7].into_iter().all(|threads| with(threads) == alone));

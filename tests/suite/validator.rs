@@ -246,6 +246,29 @@ fn what_has_no_model_is_undecided() {
 }
 
 #[test]
+fn every_way_out_of_a_function_is_checked() {
+    let framed = "frameInfo: { isCalleeSavedInfoValid: true }";
+    judge_edits(&AARCH64, framed, "bb.0:; RET undef $lr", &[(&["$lr => $x3"], DIFFERENT)]);
+    judge_edits(&AARCH64, framed, "bb.0:; $x1 = LDRXui $sp, 0; BR $x0", &[(&["$x1 => $x9"], UNDECIDED)]);
+    let body = "bb.0:; $r4 = COPY $r0; $r8 = COPY $r1; tPOP_RET 0, $cpsr, def $r4, def $pc; $r8 = COPY $r2; \
+                t2STRi12 $r4, $r0, 0, 14, $noreg; tBX_RET 14, $noreg";
+    judge_edits(&ARM, framed, body, &[(&["$r4 = COPY $r0; =>"], DIFFERENT), (&["$r8 = COPY $r1; =>"], DIFFERENT)]);
+}
+
+#[test]
+fn each_way_into_a_block_has_its_own_stack_pointer() {
+    let body = "bb.0:; CBZX $x0, %bb.2; bb.1:; $x2 = ADDXri %stack.0, 0, 0; bb.2:; STRXui $x1, $x2, 0; RET_ReallyLR";
+    let before = file("stack: [ { id: 0, size: 8, alignment: 8 } ]", body);
+    let after = after_passes(&AARCH64, &before, "prologepilog");
+    let moved =
+        |edit: &str| edited(&after, &[&format!("$x2 = ADDXri $sp, 0, 0 => $x2 = ADDXri $sp, 0, 0\n    {edit}")]);
+    let text = judge(&AARCH64, &before, &moved("$sp = ADDXri $sp, 16, 0"), DIFFERENT);
+    assert!(text.contains("at `STRXui $x1, $x2, 0` in bb.2: it may use a slot, and there is no frame"), "{text}");
+    let text = judge(&AARCH64, &before, &moved("$sp = SUBXri $sp, 16, 0"), DIFFERENT);
+    assert!(text.contains("arrives:  the stack pointer of the entry -16"), "{text}");
+}
+
+#[test]
 fn the_command_has_a_status_for_each_verdict() {
     let (scratch, body) = (Scratch::default(), "bb.0:; $x9 = ADDXri $x1, 1, 0; STRXui $x9, $x0, 0; RET_ReallyLR");
     scratch.write("before.mir", file("", body));

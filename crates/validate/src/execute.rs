@@ -51,15 +51,23 @@ impl Run<'_> {
     /// Runs an instruction whose opcode means nothing here.
     fn operation(&mut self, inst: Inst, branches: bool) {
         let (function, isa, row) = (self.function, self.function.isa, self.function.row(inst));
-        let (is_unknown, is_conditional) = (function[inst].opcode == UNKNOWN, function[inst].condition.is_some());
+        let (is_unknown, is_conditional) = (function[inst].opcode == UNKNOWN, may_be_conditional(function, inst));
         let by_lane = isa.exec.is_some_and(|exec| {
             let is_mask = |operand: &Operand| operand.is_implicit() && operand.as_phys() == Some(exec.mask);
             row.reads.contains(&exec.mask) || function.operands(inst).iter().any(is_mask)
         });
-        let (mut preserved, mut is_opaque, mut only_vectors) = (None, false, by_lane && row.writes.is_empty());
+        // Nothing says what is read where a jump out of the function arrives.
+        let jumps_out = row.is(Traits::BRANCH) && function.succs(function[inst].block()).is_empty();
+        let (mut preserved, mut is_opaque, mut only_vectors) = (None, jumps_out, by_lane && row.writes.is_empty());
         for operand in significant_operands(function, inst) {
             match operand {
                 Operand::Reg(reg) if reg.reg.opaque_name().is_some() => is_opaque = true,
+                // llc calls the address of a return undefined, though control goes there.
+                Operand::Reg(reg)
+                    if !reg.is_def() && !reg.is_implicit() && row.is(Traits::RETURN) && self.layout.is_none() =>
+                {
+                    self.read(self.span(operand), false)
+                }
                 Operand::Reg(reg) if !reg.is_def() => self.read_operand(reg, by_lane),
                 Operand::Reg(_) if is_conditional => self.read(self.span(operand), false),
                 Operand::Reg(_) => only_vectors &= self.span(operand).is_vector,
@@ -169,12 +177,31 @@ impl Run<'_> {
     }
 }
 
+/// An instruction that we do not know may have a condition if it names the flags among its own operands.
+fn may_be_conditional(function: &Function, inst: Inst) -> bool {
+    let is_flags = |it: RegOperand| it.reg == function.isa.flags.into() && !it.is_def() && !it.is_implicit();
+    let names_flags = || function.operands(inst).iter().filter_map(Operand::as_reg).any(is_flags);
+    function[inst].condition.is_some() || (function[inst].opcode == UNKNOWN && names_flags())
+}
+
 /// Whether control may leave the function here. An instruction that we do not know may be a return.
 fn may_leave(function: &Function, inst: Inst) -> bool {
     let reads_address = |operand: RegOperand| {
         operand.is_implicit() && operand.reads() && operand.reg == function.isa.return_address.into()
     };
+    // A conditional load of the program counter is the one return that need not end its block.
+    let sets_reserved = |operand: RegOperand| {
+        let is_reserved = |reg| function.isa.reserved.overlaps(function.isa.units(reg));
+        operand.is_def() && operand.reg.phys().is_some_and(is_reserved) && may_be_conditional(function, inst)
+    };
     let is_last = || function.next(inst).is_none() && function.succs(function[inst].block()).is_empty();
-    let may_return = || is_last() || function.operands(inst).iter().filter_map(Operand::as_reg).any(reads_address);
+    let may_return = || {
+        is_last()
+            || function
+                .operands(inst)
+                .iter()
+                .filter_map(Operand::as_reg)
+                .any(|it| reads_address(it) || sets_reserved(it))
+    };
     function.is(inst, Traits::RETURN) || (function[inst].opcode == UNKNOWN && may_return())
 }

@@ -21,7 +21,7 @@ use crate::summary::Side;
 use crate::value::{Operation, Value};
 
 /// Where the stack pointer and the frame pointer are, if that is known.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Pointers([Option<i32>; 2]);
 
 impl Pointers {

@@ -241,6 +241,11 @@ impl<'a> Run<'a> {
     /// Loses every register that a call does not preserve.
     pub fn clobber(&mut self, call: Term, preserved: Words) {
         self.clock += 1;
+        // It hides an earlier call with the same mask, so a segment lists no more calls than there are masks.
+        if let Some(index) = self.summary.calls[self.first_call..].iter().position(|it| it.1.0 == preserved.0) {
+            self.summary.calls.remove(self.first_call + index);
+            self.machine.call_times.remove(index);
+        }
         self.summary.calls.push((call, preserved));
         self.machine.call_times.push(self.clock);
         self.changed.0 |= self.machine.places.all.0 - preserved.0;

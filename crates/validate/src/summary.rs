@@ -5,7 +5,7 @@ use std::ops::Range;
 use minillc_ir::isa::Traits;
 use minillc_ir::llvm::Symbol;
 use minillc_ir::mir::{Function, Inst, JumpTable, Label, Operand, generic};
-use minillc_ir::{Block, Id, IdVec, List, id};
+use minillc_ir::{Block, HashMap, Id, IdVec, List, id};
 
 use crate::explain::Mismatch;
 use crate::frame::{Layout, Pointers};
@@ -87,7 +87,9 @@ pub struct Summary {
     /// An instruction with a register or a mask that the target does not describe.
     pub opaque: Option<Inst>,
     /// The blocks that have been reached and not yet run.
-    queue: Vec<Block>,
+    queue: Vec<(Block, Segment)>,
+    /// A block that is reached with the stack pointer in another place is run again, as a segment of its own.
+    variants: HashMap<(Block, Pointers), Segment>,
     /// Each phi's inputs: the edge, the result, and the input.
     phi_moves: Vec<((Block, Block), Operand, Operand)>,
     /// For each block with phis, the last block that led to it, and the segment that does the phis on that edge.
@@ -103,6 +105,7 @@ impl Summary {
         self.calls.clear();
         self.ways.clear();
         self.queue.clear();
+        self.variants.clear();
         self.phi_moves.clear();
         (self.changed, self.opaque) = (Words::default(), None);
     }
@@ -147,8 +150,8 @@ impl Summary {
         run.enter();
         let pointers = run.finish(Segment::new(0));
         run.summary.segments[Segment::new(0)].exit = Exit::Jump(run.reach(function.entry(), pointers)?);
-        while let Some(block) = run.summary.queue.pop() {
-            run.block(block)?;
+        while let Some((block, segment)) = run.summary.queue.pop() {
+            run.block(block, segment)?;
         }
         let is_reached = |block: Block| run.summary.segments[Segment::new(1 + block.index())].pointers.is_some();
         let mut edges = function.layout.iter().filter(|&&block| is_reached(block)).flat_map(|&it| function.succs(it));
@@ -224,17 +227,20 @@ impl Summary {
 impl Run<'_> {
     /// The first segment of a block, which is queued if this is the first way to it.
     fn reach(&mut self, block: Block, pointers: Pointers) -> Result<Segment, Mismatch> {
-        let segment = Segment::new(1 + block.index());
-        match self.summary.segments[segment].pointers {
-            None => {
-                self.summary.segments[segment].pointers = Some(pointers);
-                self.summary.queue.push(block);
-            }
-            Some(known) if known.follow_from(pointers) => {}
-            Some(_) => {
-                let reason = "the stack pointer or the frame pointer depends on the way to this block";
-                return Err(self.unknown(self.function.first(block), reason));
-            }
+        let (summary, first) = (&mut *self.summary, Segment::new(1 + block.index()));
+        let segment = match summary.segments[first].pointers {
+            Some(known) if !known.follow_from(pointers) => *summary
+                .variants
+                .entry((block, pointers))
+                .or_insert_with(|| summary.segments.push(SegmentData::default())),
+            _ => first,
+        };
+        if summary.segments[segment].pointers.is_none() {
+            summary.segments[segment].pointers = Some(pointers);
+            summary.queue.push((block, segment));
+        }
+        if summary.variants.len() > 2 * self.function.block_count() {
+            return Err(self.unknown(self.function.first(block), "the stack pointer has too many places to follow"));
         }
         Ok(segment)
     }
@@ -259,8 +265,8 @@ impl Run<'_> {
         Ok(segment)
     }
 
-    fn block(&mut self, block: Block) -> Result<(), Mismatch> {
-        let (function, mut segment) = (self.function, Segment::new(1 + block.index()));
+    fn block(&mut self, block: Block, mut segment: Segment) -> Result<(), Mismatch> {
+        let function = self.function;
         self.begin(self.summary.segments[segment].pointers.unwrap_or_default());
         for inst in function.insts(block) {
             let (row, operands) = (function.row(inst), function.operands(inst));
