@@ -138,4 +138,15 @@ impl Translation<'_> {
         let converted = self.target.gpu().and_then(|gpu| gpu.cast_address(&mut self.builder, ty, pointer));
         converted.unwrap_or_else(|| self.builder.unary(G_ADDRSPACE_CAST, ty, pointer))
     }
+
+    /// Takes an index such as `16 * i | 3` apart into `16 * i` and 3, so that neighbouring accesses share one base.
+    pub fn split_index(&mut self, index: VReg) -> Option<(VReg, i64)> {
+        let builder = &mut self.builder;
+        let extension = [G_ZEXT, G_SEXT].into_iter().find_map(|it| Some((it, builder.defined_by(index, it)?[1].vreg())));
+        let &[_, rest, constant] = builder.defined_by(extension.map_or(index, |it| it.1), G_OR)? else { return None };
+        let (rest, constant) = (rest.vreg(), builder.as_constant(constant.vreg())?);
+        let zeros = builder.as_constant(builder.defined_by(rest, G_SHL)?[2].vreg())?;
+        (constant >= 0 && i64::from(constant.checked_ilog2()?) < zeros)
+            .then(|| (extension.map_or(rest, |it| builder.unary(it.0, builder.ty(index), rest)), constant))
+    }
 }

@@ -300,10 +300,15 @@ impl Translation<'_> {
 
     /// The constant comes last, where a load or a store can absorb it.
     #[inline]
-    fn address(&mut self, base: Value, offset: i64, indices: List<(Value, u64)>) -> VReg {
+    fn address(&mut self, base: Value, mut offset: i64, indices: List<(Value, u64)>) -> VReg {
         let mut address = self.reg(base);
         for &(index, scale) in indices.of(&self.body.indices) {
-            let index = self.reg(index);
+            let mut index = self.reg(index);
+            if self.target.gpu().is_some()
+                && let Some((rest, constant)) = self.split_index(index)
+            {
+                (index, offset) = (rest, offset.wrapping_add(constant.wrapping_mul(scale as i64)));
+            }
             let index = self.builder.resize(G_SEXT, Llt::scalar(self.builder.bits(address)), index);
             let scaled = if scale.is_power_of_two() {
                 self.builder.with_constant(G_SHL, index, scale.trailing_zeros().into())

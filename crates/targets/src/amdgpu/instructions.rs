@@ -5,6 +5,7 @@ use minillc_ir::mir::{Function, Inst, Opcode, Operand, Reg, RegFlags, generic};
 use minillc_ir::put;
 use minillc_ir::text::Show;
 
+use super::dual::use_other_banks;
 use super::processor::has;
 use super::registers::{by_wave, class, reg};
 use super::waits::Counts;

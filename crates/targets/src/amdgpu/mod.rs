@@ -8,6 +8,7 @@
 mod abi;
 mod banks;
 mod control_flow;
+mod dual;
 mod expand;
 mod frame;
 mod hazards;
@@ -84,6 +85,13 @@ impl Target for Amdgpu {
     fn passes(&self) -> &'static [TargetPass] {
         &[
             TargetPass {
+                name: "machine-cse",
+                summary: "Computes a value only once in a block",
+                stage: Stage::Legalized,
+                optional: true,
+                new: || Box::<minillc_isel::CommonSubexpressions>::default(),
+            },
+            TargetPass {
                 name: "si-load-store-opt",
                 summary: "Merges loads and stores of neighbouring words",
                 stage: Stage::Legalized,
@@ -103,6 +111,13 @@ impl Target for Amdgpu {
                 stage: Stage::Placed,
                 optional: false,
                 new: || Box::new(late_branches::LateBranches),
+            },
+            TargetPass {
+                name: "gcn-create-vopd",
+                summary: "Issues two moves as one instruction on gfx11",
+                stage: Stage::Placed,
+                optional: true,
+                new: || Box::new(dual::DualMoves),
             },
             TargetPass {
                 name: "si-insert-waitcnts",
