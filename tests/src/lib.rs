@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{LazyLock, OnceLock};
 
-use minillc::{FileType, OptLevel, Options};
+use minillc::{Boundary, FileType, Instance, Language, OptLevel, Options};
 
 pub const TRIPLE: &str = "aarch64-linux-gnu";
 
@@ -62,6 +62,17 @@ pub fn checked(level: OptLevel) -> Options {
 
 pub fn compile(text: impl AsRef<[u8]>, options: &Options) -> Vec<u8> {
     minillc::compile(text.as_ref(), options).unwrap_or_else(|failure| panic!("{failure}")).bytes
+}
+
+/// Stopping after any pass and starting again from the MIR must give what one run gives.
+pub fn assert_resumes_after_each_pass(ir: &str, options: &Options) {
+    let (whole, pipeline) = (compile(ir, options), minillc::pipeline_for(b"", options).expect("a pipeline"));
+    for pass in pipeline.structure().lines().map(|line| line[..24].trim().parse::<Instance>().expect("a pass")) {
+        let (mut first, mut second) = (options.clone(), Options { language: Language::Mir, ..options.clone() });
+        first.pipeline.stop = Some(Boundary::After(pass.clone()));
+        second.pipeline.start = Some(Boundary::After(pass.clone()));
+        assert!(compile(compile(ir, &first), &second) == whole, "after {pass}");
+    }
 }
 
 /// A folder of its own for one test.

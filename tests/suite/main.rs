@@ -3,6 +3,7 @@
 mod abi;
 mod command;
 mod encodings;
+mod gpu;
 mod graphs;
 mod input;
 mod operations;

@@ -39,6 +39,15 @@ fn each_level_has_its_pipeline() {
     for level in ["-O1", "-O2", "-O3"] {
         assert_eq!(arm(level), pipeline(level).replace(FINISH, &format!("arm-ldst-opt,thumb2-reduce-size,{needed}")));
     }
+
+    let gpu = |level: &str| pipeline(&format!("-mtriple=amdgcn-amd-amdhsa -mcpu=gfx900 {level}"));
+    let masked = |passes: &str| passes.replace("regalloc", "regalloc,si-lower-control-flow");
+    let (late, last) = ("si-late-branch-lowering", "si-insert-waitcnts,post-RA-hazard-rec,branch-relaxation");
+    assert_eq!(gpu("-O0"), format!("{},{late},{last}", masked(LEAST)));
+    for level in ["-O1", "-O2", "-O3"] {
+        let passes = masked(&pipeline(level)).replace("combiner", "combiner,machine-cse,si-load-store-opt");
+        assert_eq!(gpu(level), passes.replace(FINISH, &format!("{late},gcn-create-vopd,{last}")));
+    }
 }
 
 #[test]

@@ -2,8 +2,10 @@
 
 use std::num::NonZeroUsize;
 
-use minillc::{Boundary, FileType, Instance, Language, OptLevel, Options, Relocation};
-use minillc_tests::{AARCH64, LUA, Machine, Scratch, TRIPLE, compile, on_each_machine, program_path};
+use minillc::{FileType, Language, OptLevel, Options, Relocation};
+use minillc_tests::{
+    AARCH64, LUA, Machine, Scratch, TRIPLE, assert_resumes_after_each_pass, compile, on_each_machine, program_path,
+};
 
 /// The standard pipeline with so few registers that nearly everything is spilled.
 pub fn starved(machine: &Machine, level: OptLevel) -> Options {
@@ -100,14 +102,7 @@ fn stopping_after_any_pass_and_starting_again_gives_the_same_object(machine: &Ma
     let hardened = machine.clang(&program_path("features.c"), hardened(machine));
     let options = Options { verify_each: false, ..machine.checked(OptLevel::O3) };
     for ir in [machine.lua(), &hardened] {
-        let whole = compile(ir, &options);
-        let structure = minillc::pipeline_for(b"", &options).unwrap().structure();
-        for pass in structure.lines().map(|line| line[..24].trim().parse::<Instance>().unwrap()) {
-            let (mut first, mut second) = (options.clone(), Options { language: Language::Mir, ..options.clone() });
-            first.pipeline.stop = Some(Boundary::After(pass.clone()));
-            second.pipeline.start = Some(Boundary::After(pass.clone()));
-            assert!(compile(compile(ir, &first), &second) == whole, "after {pass}");
-        }
+        assert_resumes_after_each_pass(ir, &options);
     }
 }
 

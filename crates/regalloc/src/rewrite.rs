@@ -20,6 +20,8 @@ pub struct Rewriter {
     move_ends: Vec<[Option<PhysReg>; 2]>,
     /// Each block that was made for an edge, and the block that the edge left.
     made: Vec<(Block, Block)>,
+    /// The last block that took the moves of an edge before its branch.
+    hoisted_in: Option<Block>,
 }
 
 /// A value's own view of the register of its web.
@@ -70,6 +72,7 @@ impl Rewriter {
             *function.live_in_mut(block) = assigner.taken_at(model.blocks[block].start);
         }
         self.made.clear();
+        self.hoisted_in = None;
         self.move_ends.clear();
         self.move_ends.resize(model.moves.len(), [None; 2]);
         self.pieces(model, function, &assigner.spills);
@@ -209,6 +212,7 @@ impl Rewriter {
         let terminators = || function.insts_rev(pred).take_while(|&inst| function.is(inst, Traits::TERMINATOR));
         let only_jumps = terminators().all(|inst| function[inst].opcode == function.isa.jump);
         // Moves for the likelier way out can go before the branch if they overwrite nothing that is still needed.
+        // On a GPU those for either way can, but only for one: the other's might overwrite them.
         let branching = [Segment { start: end - 2 * terminators().count().max(1) as u32, end }];
         let is_likely = matches!(function.succs(pred), [a, b] if if a.to == succ { a.probability >= b.probability } else { b.probability > a.probability });
         let is_harmless = |step: &(Location, Location)| matches!(step.0, Location::Reg(reg, _) if assigner.occupancy.is_free(function.isa.cells(reg), &branching));
@@ -216,7 +220,10 @@ impl Rewriter {
             function.before_terminators(pred)
         } else if flow.cfg.preds(succ).len() == 1 {
             function.start_of(succ)
-        } else if (is_likely || function.isa.exec.is_some()) && self.parallel.pending.iter().all(is_harmless) {
+        } else if (is_likely || function.isa.exec.is_some())
+            && self.parallel.pending.iter().all(is_harmless)
+            && self.hoisted_in.replace(pred) != Some(pred)
+        {
             function.before_terminators(pred)
         } else {
             let block = function.trampoline(succ);

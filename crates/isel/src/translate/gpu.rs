@@ -142,7 +142,8 @@ impl Translation<'_> {
     /// Takes an index such as `16 * i | 3` apart into `16 * i` and 3, so that neighbouring accesses share one base.
     pub fn split_index(&mut self, index: VReg) -> Option<(VReg, i64)> {
         let builder = &mut self.builder;
-        let extension = [G_ZEXT, G_SEXT].into_iter().find_map(|it| Some((it, builder.defined_by(index, it)?[1].vreg())));
+        let extension =
+            [G_ZEXT, G_SEXT].into_iter().find_map(|it| Some((it, builder.defined_by(index, it)?[1].vreg())));
         let &[_, rest, constant] = builder.defined_by(extension.map_or(index, |it| it.1), G_OR)? else { return None };
         let (rest, constant) = (rest.vreg(), builder.as_constant(constant.vreg())?);
         let zeros = builder.as_constant(builder.defined_by(rest, G_SHL)?[2].vreg())?;

@@ -35,7 +35,8 @@ fn paired(function: &Function, first: Inst, second: Inst) -> Option<[Operand; 4]
     let [first, second] = [first, second].map(|inst| Some(inst).filter(is_move).map(|inst| function.operands(inst)));
     let (&[d, a], &[e, b]) = (first?, second?) else { return None };
     let both = [d, e, a, b];
-    let conflict = super::operands::conflict(ISA.row(DUAL_MOVE), &both, function.features, &|it| function.is_scalar(it));
+    let conflict =
+        super::operands::conflict(ISA.row(DUAL_MOVE), &both, function.features, &|it| function.is_scalar(it));
     (use_other_banks(&both) && conflict.is_none() && !d.same_value(&b)).then_some(both)
 }
 

@@ -12,8 +12,8 @@ use minillc_isel::Selector;
 use smallvec::SmallVec;
 
 use super::ISA;
-use super::instructions::is_vector_arithmetic;
 use super::instructions::op::*;
+use super::instructions::{is_vector_arithmetic, unit};
 use super::processor::has;
 use super::registers::{VECTOR, class, reg, vcc};
 
@@ -64,6 +64,11 @@ impl Bus {
 }
 
 pub fn conflict(row: &Row, operands: &[Operand], features: Features, is_scalar: IsScalar<'_>) -> Option<&'static str> {
+    let policy =
+        operands.get(row.operands.len().wrapping_sub(1)).filter(|_| matches!(row.unit, unit::MEMORY | unit::FLAT));
+    if policy.is_some_and(|policy| policy.imm() & 4 != 0) && !features.has(has::GFX10) {
+        return Some("this processor has no `dlc` bit");
+    }
     let mut bus = Bus::new(row, features);
     for (index, (&kind, operand)) in row.operands.iter().zip(operands).enumerate() {
         if kind == OperandKind::Any && operand.as_phys().is_some() && !is_scalar(operand) {
