@@ -261,7 +261,7 @@ impl<'a> Worker<'a> {
         }
         if let Some((validator, earlier)) = self.validator.as_mut().zip(earlier).filter(|_| is_validated) {
             let [before, after] = [&earlier, &self.function].map(|function| Version { function, module: plan.module });
-            validator.compare(before, after).map_err(Stop::Invalid)?;
+            validator.compare_across_pass(before, after).map_err(Stop::Invalid)?;
             self.finish_stage(self.report.row(VALIDATE), job, None);
         }
         Ok(())

@@ -147,7 +147,9 @@ impl Product {
         match (onward, segments.map(|segment| segment.exit)) {
             // The one that has done less is behind, perhaps in a block on an edge. Any choice is sound, but with this
             // one each instruction is in a pair with its counterpart.
-            ([Some(a), Some(b)], _) if segments[0].work == segments[1].work => self.step(pair, [true, true], [a, b]),
+            ([Some(a), Some(b)], _) if segments[0].work == segments[1].work || segments[0].mask_change.is_some() => {
+                self.step(pair, [true, true], [a, b])
+            }
             ([Some(a), b], _) if b.is_none() || segments[0].work < segments[1].work => {
                 self.step(pair, [true, false], [a, end[1]]);
             }

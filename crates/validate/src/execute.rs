@@ -1,6 +1,6 @@
 //! Running one instruction on symbols: what it reads, what it writes, and whether it is an event.
 
-use minillc_ir::isa::{PhysReg, Traits};
+use minillc_ir::isa::{PhysReg, StackEffect, Traits};
 use minillc_ir::mir::generic::{IMPLICIT_DEF, UNKNOWN};
 use minillc_ir::mir::{Function, Inst, Operand, Properties, RegFlags, RegOperand, def};
 
@@ -11,24 +11,24 @@ use crate::summary::Event;
 use crate::value::{Operation, Term, Value};
 
 impl Run<'_> {
-    /// Runs an instruction. One that `branches` becomes the segment's last event.
-    pub fn execute(&mut self, inst: Inst, branches: bool) -> Result<(), Mismatch> {
+    /// Runs an instruction. One that `is_last` becomes the segment's last event.
+    pub fn execute(&mut self, inst: Inst, is_last: bool) -> Result<(), Mismatch> {
         let (function, row) = (self.function, self.function.row(inst));
         let (opcode, operands) = (function[inst].opcode, function.operands(inst));
         self.machine.inputs.clear();
-        if row.is(Traits::META | Traits::PHI) {
+        if row.is(Traits::META | Traits::PHI) && !row.is(Traits::RETURN) && !is_last {
             if let Some(result) = operands.first().and_then(Operand::as_reg).filter(|_| opcode == IMPLICIT_DEF) {
-                self.write(result, false, |_, _| Value::Undefined);
+                self.write(result, |_, _| Value::Undefined);
             }
             return Ok(());
         }
         let is_done = match self.layout {
-            _ if function[inst].condition.is_some() => false,
+            _ if is_last || function[inst].condition.is_some() => false,
             Some(layout) => self.frame_instruction(layout, inst)? || self.copy(inst),
             None => self.copy(inst) || self.spill(inst),
         };
         if !is_done {
-            self.operation(inst, branches);
+            self.operation(inst, is_last);
         }
         self.note_return_target(inst);
         self.layout.into_iter().for_each(|layout| self.note_stack_pointer(layout));
@@ -41,6 +41,7 @@ impl Run<'_> {
         let (function, register) = (self.function, self.function.isa.return_address);
         if let Some(result) = function.operands(inst).first().and_then(Operand::as_reg)
             && result.reg == register.into()
+            && !function.is(inst, Traits::CALL)
             && result.flags & (RegFlags::DEF | RegFlags::RENAMABLE | RegFlags::IMPLICIT) == RegFlags::DEF
         {
             let places = self.machine.places.return_target.places().zip(self.physical(register).places());
@@ -49,7 +50,7 @@ impl Run<'_> {
     }
 
     /// Runs an instruction whose opcode means nothing here.
-    fn operation(&mut self, inst: Inst, branches: bool) {
+    pub fn operation(&mut self, inst: Inst, is_last: bool) {
         let (function, isa, row) = (self.function, self.function.isa, self.function.row(inst));
         let (is_unknown, is_conditional) = (function[inst].opcode == UNKNOWN, may_be_conditional(function, inst));
         let by_lane = isa.exec.is_some_and(|exec| {
@@ -66,10 +67,10 @@ impl Run<'_> {
                 Operand::Reg(reg)
                     if !reg.is_def() && !reg.is_implicit() && row.is(Traits::RETURN) && self.layout.is_none() =>
                 {
-                    self.read(self.span(operand), false)
+                    self.read(self.span(operand))
                 }
-                Operand::Reg(reg) if !reg.is_def() => self.read_operand(reg, by_lane),
-                Operand::Reg(_) if is_conditional => self.read(self.span(operand), false),
+                Operand::Reg(reg) if !reg.is_def() => self.read_operand(reg),
+                Operand::Reg(_) if is_conditional => self.read(self.span(operand)),
                 Operand::Reg(_) => only_vectors &= self.span(operand).is_vector,
                 Operand::Mask(mask) => preserved = Some(self.machine.places.preserved[mask.0 as usize]),
                 Operand::OpaqueMask(_) => is_opaque = true,
@@ -88,7 +89,7 @@ impl Run<'_> {
         for reg in row.reads.iter().copied().filter(is_input).chain(further) {
             // A tail call gets the stack pointer of the entry, which leaving the function sees to.
             if !(row.is(Traits::RETURN) && reg == isa.stack_pointer) {
-                self.read(self.physical(reg), false);
+                self.read(self.physical(reg));
             }
         }
         if is_opaque {
@@ -97,14 +98,16 @@ impl Run<'_> {
             preserved = Some(self.machine.places.reserved);
         }
         let leaves = may_leave(function, inst);
-        if leaves {
+        if leaves && !matches!((isa.stack.effect)(function, inst), Some(StackEffect::End)) {
             self.read_at_exit(inst);
         }
         // Whoever gets control relies on the reserved registers, such as the rounding mode.
         if preserved.is_some() || (leaves && self.layout.is_none()) {
-            self.machine.places.modes.iter().for_each(|place| self.machine.inputs.push(self.get(place)));
+            let pointer = self.layout.map(|_| self.physical(isa.frame_pointer).word(0));
+            let modes = self.machine.places.modes.iter().filter(|&place| Some(place) != pointer);
+            modes.for_each(|place| self.machine.inputs.push(self.get(place)));
         }
-        let term = if is_effect || branches {
+        let term = if is_effect || is_last {
             let is_plain_return = self.layout.is_some() && row.is(Traits::RETURN) && !row.is(Traits::CALL);
             self.event(if is_plain_return { Operation::Return(inst) } else { Operation::Event(inst) })
         } else {
@@ -115,23 +118,17 @@ impl Run<'_> {
         preserved.into_iter().for_each(|preserved| self.clobber(term, preserved));
         let listed = row.writes.iter().map(|&reg| def(reg));
         let is_exact = !is_unknown && !is_conditional && !row.is(Traits::CALL);
-        self.write_results(term, significant_operands(function, inst).chain(listed), by_lane, is_exact);
+        self.write_results(term, significant_operands(function, inst).chain(listed), is_exact);
     }
 
     /// With `is_exact`, the instruction is known to clear what its results leave of their registers.
-    pub fn write_results(
-        &mut self,
-        term: Term,
-        operands: impl Iterator<Item = Operand>,
-        by_lane: bool,
-        is_exact: bool,
-    ) {
+    pub fn write_results(&mut self, term: Term, operands: impl Iterator<Item = Operand>, is_exact: bool) {
         let results = operands.filter_map(|operand| operand.as_reg().filter(|reg| reg.is_def()));
         for (result, first) in results.zip((0..).step_by(64)) {
             let words = if is_exact { self.machine.places.span(result).words() } else { u32::MAX };
             let value_of =
                 |word| if word < words { Value::Result { term, word: (first + word) as u16 } } else { Value::Zero };
-            self.write(result, by_lane, |_, word| value_of(word));
+            self.write(result, |_, word| value_of(word));
         }
     }
 
@@ -142,8 +139,8 @@ impl Run<'_> {
             return self.read_restored(self.physical(isa.return_address));
         }
         if !function.properties.contains(Properties::FRAME_LAID_OUT) {
-            self.read(self.machine.places.return_target, false);
-            return self.read(self.physical(isa.stack_pointer), false);
+            self.read(self.machine.places.return_target);
+            return self.read(self.physical(isa.stack_pointer));
         }
         // An instruction that restores some registers itself has no use for what they held.
         let is_restored = |reg: PhysReg| {
@@ -153,9 +150,9 @@ impl Run<'_> {
                 .any(|it| it.as_phys() == Some(reg) && it.as_reg().is_some_and(RegOperand::is_def))
         };
         let uses_register = function[inst].opcode == UNKNOWN || function.row(inst).reads.contains(&isa.return_address);
-        let saved = isa.callee_saved.iter().copied().filter(|&reg| reg != isa.return_address && !is_restored(reg));
-        for reg in saved.chain(uses_register.then_some(isa.return_address)).chain([isa.stack_pointer]) {
-            self.read(self.physical(reg), false);
+        let saved: Vec<_> = self.machine.places.given_back.iter().copied().filter(|&reg| !is_restored(reg)).collect();
+        for reg in saved.into_iter().chain(uses_register.then_some(isa.return_address)).chain([isa.stack_pointer]) {
+            self.read(self.physical(reg));
         }
     }
 
@@ -165,8 +162,9 @@ impl Run<'_> {
         let is_access =
             function.is(inst, Traits::LOAD | Traits::STORE | Traits::CALL) && !function.is(inst, Traits::RETURN);
         // Memory may be in the frame, so it matters where the stack pointer is. While a frame of a fixed size is being
-        // built, `framed` says that instead.
-        if is_access && (self.layout.is_none() || self.is_dynamic) {
+        // built, `framed` says that instead, or on a lane's stack the pointer at each call.
+        let is_call_above = function.isa.stack.of_lanes.is_some() && function.is(inst, Traits::CALL);
+        if is_access && (self.layout.is_none() || self.is_dynamic || is_call_above) {
             self.machine.inputs.push(self.get(self.physical(function.isa.stack_pointer).word(0)));
         }
         let term = self.machine.terms.add_event(operation, &self.machine.inputs, self.summary.events.len() as u32 + 1);

@@ -106,6 +106,7 @@ impl Explainer<'_> {
             Value::Clobbered { call, place } => {
                 format!("what {} left in {}", self.term(version, call), self.register(Place(place.into())))
             }
+            Value::Woken(change) => format!("another value in the lanes that {} may wake", self.term(version, change)),
             Value::Result { term, word } if word % 64 != 0 => {
                 format!("word {} of the result of {}", word % 64, self.term(version, term))
             }
@@ -124,9 +125,7 @@ impl Explainer<'_> {
             Operation::Low(bits) => format!("a copy of {bits} bits"),
             Operation::Signed(at) => format!("a return address signed with the stack pointer at {at:+}"),
             Operation::Authenticated(at) => format!("a return address checked with the stack pointer at {at:+}"),
-            Operation::Masked | Operation::Active => {
-                "a value that was written only in the lanes active then".to_owned()
-            }
+            Operation::FirstLane => "the first active lane of a vector".to_owned(),
         }
     }
 

@@ -4,6 +4,8 @@
 //! addresses as distances from the stack pointer at the entry, so that a slot meets the address that replaced it.
 //! What the prologue and the epilogue store and load is no event. It goes to places, which must lie apart from the
 //! slots, and which are lost once the stack pointer is above them.
+//!
+//! A lane's stack grows upward, and only calls disturb it. It is enough that each of them has the pointer above the frame.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -12,7 +14,9 @@ use minillc_ir::isa::{PhysReg, StackEffect, Traits, Transfer};
 use minillc_ir::mir::{Function, Inst, InstFlags, Operand, RegOperand, Slot, SlotKind, def};
 use minillc_ir::{Id, IdVec};
 
+use crate::Version;
 use crate::explain::Mismatch;
+use crate::lanes;
 use crate::machine::Run;
 use crate::moves::whole_transfer;
 use crate::places::{Place, Span, WORD_BYTES};
@@ -37,6 +41,9 @@ pub struct Layout {
     taken: Vec<Range<i64>>,
     /// Where the stack pointer is while there is a frame.
     bottom: i32,
+    /// The stack is a lane's, and it is a kernel's, whose addresses are plain numbers.
+    is_upward: bool,
+    is_absolute: bool,
     /// Where the prologue puts the frame pointer.
     pointer: Cell<Option<i32>>,
     /// The stack pointer after the last instruction that was run.
@@ -51,9 +58,14 @@ pub fn slot_name(function: &Function, slot: Slot) -> (bool, usize) {
 }
 
 impl Layout {
-    pub fn new(before: &Function, after: &Function) -> Result<Self, Mismatch> {
+    pub fn new(Version { function: before, module }: Version<'_>, after: &Function) -> Result<Self, Mismatch> {
+        if let Some(inst) = lanes::misplaced_save(after).filter(|_| lanes::ever_changes_mask(after)) {
+            return Err(Mismatch::Unknown(Some((Side::After, inst)), "other lanes may be active than at the entry"));
+        }
+        let is_upward = before.isa.stack.of_lanes.is_some();
         let (slots, size, align) = (&before.frame.slots, after.frame.size, before.isa.stack.align);
-        let bottom = i32::try_from(size).map_err(|_| Mismatch::Unknown(None, "the frame is too large"))?;
+        let extent = i32::try_from(size).map_err(|_| Mismatch::Unknown(None, "the frame is too large"))?;
+        let bottom = if is_upward { extent } else { -extent };
         let mut placed: Vec<_> =
             after.frame.slots.entries().map(|(slot, data)| (slot_name(after, slot), data)).collect();
         placed.sort_unstable_by_key(|slot| slot.0);
@@ -67,23 +79,26 @@ impl Layout {
                 }
             }
         }
-        let outgoing = -i64::from(bottom)..before.frame.outgoing as i64 - i64::from(bottom);
-        // Fixed slots may overlap each other, so they count as one that reaches up into the caller's frame.
-        let (mut taken, mut lowest_fixed) = (vec![outgoing], 0);
+        // Fixed slots may overlap each other, so they count as one that reaches into the caller's frame.
+        let (mut taken, mut fixed) = (Vec::new(), 0..0);
         for (slot, data) in slots.entries().filter(|it| is_used[it.0.index()]) {
             if data.kind == SlotKind::Fixed {
-                (offsets[slot], lowest_fixed) = (data.offset, data.offset.min(lowest_fixed));
+                offsets[slot] = data.offset;
+                fixed = data.offset.min(fixed.start)..data.offset.saturating_add_unsigned(data.size).max(fixed.end);
                 continue;
             }
             let found = placed.binary_search_by_key(&slot_name(before, slot), |slot| slot.0);
             let offset = found.map(|at| placed[at].1.offset).map_err(|_| Mismatch::Frame(None, "a slot is missing"))?;
-            if offset < -i64::from(bottom) || offset % data.align.min(align).bytes() as i64 != 0 {
+            if offset < bottom.min(0).into() || offset % data.align.min(align).bytes() as i64 != 0 {
                 return Err(Mismatch::Frame(None, "a slot is outside the frame, or is not aligned"));
             }
             offsets[slot] = offset;
             taken.push(offset..offset + data.size as i64);
         }
-        taken.push(lowest_fixed..i64::MAX);
+        taken.extend(match i64::from(bottom) {
+            top if is_upward => [i64::MIN..fixed.end, top..i64::MAX],
+            bottom => [bottom..bottom + before.frame.outgoing as i64, fixed.start..i64::MAX],
+        });
         taken.retain(|range| !range.is_empty());
         taken.sort_unstable_by_key(|range| range.start);
         if taken.windows(2).any(|pair| pair[0].end > pair[1].start) {
@@ -92,7 +107,9 @@ impl Layout {
         if has_calls && align.round_up(size) != size {
             return Err(Mismatch::Frame(None, "the frame leaves the stack pointer unaligned for calls"));
         }
-        Ok(Self { offsets, taken, bottom: -bottom, pointer: Cell::new(None), last_seen: Cell::new(None) })
+        let (bottom, (pointer, last_seen)) = (if is_upward && !has_calls { 0 } else { bottom }, Default::default());
+        let is_absolute = is_upward && module.symbols[before.symbol].convention.is_entry();
+        Ok(Self { offsets, taken, bottom, is_upward, is_absolute, pointer, last_seen })
     }
 
     fn is_free(&self, bytes: Range<i64>) -> bool {
@@ -101,7 +118,7 @@ impl Layout {
 
     /// Whether a stack pointer here protects every slot.
     fn is_covered_by(&self, pointer: i32) -> bool {
-        i64::from(pointer) <= self.taken[0].start
+        self.is_upward || i64::from(pointer) <= self.taken[0].start
     }
 }
 
@@ -110,7 +127,7 @@ impl Run<'_> {
     fn address_in(&self, span: Span) -> Option<i32> {
         let Value::Frame { offset, .. } = self.get(span.places().next()?) else { return None };
         let is_whole = span.places().zip(0..).all(|(place, word)| self.get(place) == Value::Frame { offset, word });
-        (is_whole && span.bits == self.function.isa.pointer_bits).then_some(offset)
+        (is_whole && u32::from(span.bits) == self.function.isa.stack_address.bits()).then_some(offset)
     }
 
     fn stack_pointer(&self) -> Option<i32> {
@@ -118,7 +135,7 @@ impl Run<'_> {
     }
 
     fn set_address(&mut self, register: RegOperand, offset: i32) {
-        self.write(register, false, |_, word| Value::Frame { offset, word: word as u16 });
+        self.write(register, |_, word| Value::Frame { offset, word: word as u16 });
     }
 
     fn set_pointer(&mut self, register: PhysReg, offset: Option<i32>) {
@@ -133,7 +150,12 @@ impl Run<'_> {
     pub fn enter_frame(&mut self) {
         let (Some(layout), isa) = (self.layout, self.function.isa) else { return };
         let is_before = self.side == Side::Before;
-        self.set_pointer(isa.stack_pointer, Some(if is_before { layout.bottom } else { 0 }));
+        let pointer = if is_before { Some(layout.bottom) } else { (!layout.is_absolute).then_some(0) };
+        self.set_pointer(isa.stack_pointer, pointer);
+        // A kernel's prologue says where the stacks are.
+        if let Some(base) = isa.stack.of_lanes.filter(|_| is_before && layout.is_absolute) {
+            self.physical(base).places().for_each(|place| self.set(place, Value::Undefined));
+        }
         let reads_pointer = is_before && self.function.frame.address_taken;
         self.set_pointer(isa.frame_pointer, layout.pointer.get().filter(|_| reads_pointer));
     }
@@ -158,7 +180,7 @@ impl Run<'_> {
     pub fn note_stack_pointer(&mut self, layout: &Layout) {
         let now = if self.side == Side::After { self.stack_pointer() } else { return };
         let old = layout.last_seen.replace(now);
-        if old != now {
+        if old != now && !layout.is_upward {
             // Where it moves by an unknown amount, the earlier version does the same, within the frame.
             let top = now.unwrap_or(if self.is_dynamic { layout.bottom } else { i32::MAX });
             let lost: Vec<_> = self.saved.iter().filter(|it| *it.0 < top).map(|it| *it.1).collect();
@@ -172,7 +194,9 @@ impl Run<'_> {
         let is_local = |input: &Value| matches!(input, Value::Frame { offset: ..0, .. });
         match self.side {
             Side::Before => matches!(operation, Operation::Access(..)) && self.machine.inputs.iter().any(is_local),
-            Side::After => self.stack_pointer().map_or(self.is_dynamic, |pointer| layout.is_covered_by(pointer)),
+            Side::After => self
+                .stack_pointer()
+                .map_or(self.is_dynamic || layout.is_upward, |pointer| layout.is_covered_by(pointer)),
         }
     }
 
@@ -180,10 +204,10 @@ impl Run<'_> {
     /// version, as they were at the entry.
     pub fn read_restored(&mut self, target: Span) {
         let isa = self.function.isa;
-        let saved = isa.callee_saved.iter().filter(|&&reg| reg != isa.return_address).map(|&reg| self.physical(reg));
+        let saved = self.machine.places.given_back.iter().map(|&reg| self.physical(reg));
         let (spans, pointer): (Vec<_>, _) = (saved.collect(), self.physical(isa.stack_pointer));
         if self.side == Side::After {
-            return [target].into_iter().chain(spans).chain([pointer]).for_each(|span| self.read(span, false));
+            return [target].into_iter().chain(spans).chain([pointer]).for_each(|span| self.read(span));
         }
         let entry =
             [self.physical(isa.return_address)].into_iter().chain(spans).flat_map(Span::places).map(Value::Entry);
@@ -194,10 +218,10 @@ impl Run<'_> {
 
     /// The distance from the stack pointer at the entry to `base + offset`, if that is known.
     fn address(&self, layout: &Layout, base: Operand, offset: i64) -> Option<i32> {
-        let base = if let Operand::Slot(slot) = base {
-            layout.offsets[slot]
-        } else {
-            self.address_in(self.span(base))?.into()
+        let base = match base {
+            Operand::Slot(slot) => layout.offsets[slot],
+            Operand::Imm(address) if layout.is_absolute => address,
+            _ => self.address_in(self.span(base))?.into(),
         };
         base.checked_add(offset)?.try_into().ok()
     }
@@ -214,6 +238,9 @@ impl Run<'_> {
             Some(StackEffect::Add { base, offset })
                 if let Some((result, offset)) = operands[0].as_reg().zip(self.address(layout, base, offset)) =>
             {
+                if !function.row(inst).writes.is_empty() {
+                    self.operation(inst, false);
+                }
                 self.set_address(result, offset);
                 self.marked |= has_slot && offset < 0;
                 if result.reg == isa.frame_pointer.into() && function[inst].flags.contains(InstFlags::FRAME_SETUP) {
@@ -237,6 +264,14 @@ impl Run<'_> {
                     self.set(place, value);
                 }
             }
+            Some(StackEffect::FirstLane)
+                if let [Operand::Reg(result), Operand::Reg(source), ..] = *operands
+                    && self.span(operands[0]).bits != 0
+                    && self.span(operands[1]).bits != 0 =>
+            {
+                let value = self.first_lane(self.get(self.machine.places.span(source).word(0)));
+                self.write(result, |_, _| value);
+            }
             _ if has_slot => return Err(self.unknown(Some(inst), "this use of a slot has no model")),
             _ => return Ok(false),
         }
@@ -246,12 +281,36 @@ impl Run<'_> {
     /// Runs a load or a store of the function's own, at a known place in the frame.
     fn access(&mut self, inst: Inst, transfer: &Transfer, offset: i32) {
         let registers = &self.function.operands(inst)[transfer.registers.clone()];
+        if let (Some(base), &[Operand::Reg(register)]) = (self.function.isa.stack.of_lanes, registers) {
+            return self.access_words(Operation::Access(inst, transfer.family), register, base, offset);
+        }
         let stored = registers.iter().filter_map(Operand::as_reg).filter(|register| !register.is_def());
-        stored.for_each(|register| self.read_operand(register, true));
-        self.function.isa.exec.into_iter().for_each(|exec| self.read(self.physical(exec.mask), false));
+        stored.for_each(|register| self.read_operand(register));
         self.machine.inputs.push(Value::Frame { offset, word: 0 });
         let term = self.event(Operation::Access(inst, transfer.family));
-        self.write_results(term, registers.iter().copied(), true, true);
+        self.write_results(term, registers.iter().copied(), true);
+    }
+
+    /// The same on a lane's stack, where a scalar goes by way of a vector register, one word at a time.
+    fn access_words(&mut self, operation: Operation, register: RegOperand, base: PhysReg, offset: i32) {
+        let (span, mask) = (self.machine.places.span(register), self.function.isa.exec.map(|exec| exec.mask));
+        for (place, offset) in span.places().zip((offset..).step_by(WORD_BYTES as usize)) {
+            self.machine.inputs.clear();
+            self.machine.inputs.extend((!register.is_def()).then_some(self.get(place)));
+            mask.into_iter().chain([base]).for_each(|reg| self.read(self.physical(reg)));
+            self.machine.inputs.push(Value::Frame { offset, word: 0 });
+            let loaded = Value::Result { term: self.event(operation), word: 0 };
+            if register.is_def() {
+                let value = if span.is_vector { loaded } else { self.first_lane(loaded) };
+                self.set(place, value);
+            }
+        }
+    }
+
+    fn first_lane(&mut self, vector: Value) -> Value {
+        self.machine.inputs.splice(.., [vector]);
+        self.function.isa.exec.into_iter().for_each(|exec| self.read(self.physical(exec.mask)));
+        self.machine.terms.apply(Operation::FirstLane, &self.machine.inputs)
     }
 
     /// Runs an instruction that saves or restores registers, whose base is at `base`.
@@ -268,7 +327,7 @@ impl Run<'_> {
         }
         let pushed = Some(moved).filter(|_| transfer.base.as_phys() == Some(function.isa.stack_pointer));
         let lowest = self.stack_pointer().or(self.is_dynamic.then_some(layout.bottom)).into_iter().chain(pushed).min();
-        if lowest.is_none_or(|lowest| start < lowest.into()) {
+        if !layout.is_upward && lowest.is_none_or(|lowest| start < lowest.into()) {
             return fault("it saves or restores registers below the stack pointer");
         }
         self.transfer(inst, &transfer, |run, offset| run.saved_word(base + offset as i32));
@@ -279,7 +338,7 @@ impl Run<'_> {
             self.machine.inputs.clear();
             let results =
                 significant_operands(function, inst).filter(Operand::is_implicit).filter_map(|it| it.as_reg());
-            results.filter(|result| !result.is_def()).for_each(|result| self.read_operand(result, false));
+            results.filter(|result| !result.is_def()).for_each(|result| self.read_operand(result));
             self.read_restored(self.span(function.operands(inst)[transfer.registers.end - 1]));
             self.event(Operation::Return(inst));
         }

@@ -33,6 +33,7 @@ mod align;
 mod execute;
 mod explain;
 mod frame;
+mod lanes;
 mod machine;
 mod moves;
 mod places;
@@ -94,19 +95,39 @@ impl Validator {
     /// Succeeds if `after` does all that `before` does, and nothing else. Where `before` leaves a value undefined,
     /// any will do.
     pub fn compare(&mut self, before: Version<'_>, after: Version<'_>) -> Result<(), Fault> {
+        self.compare_across_pass(before, after)?;
+        let versions = [before, after];
+        if before.function.isa.exec.is_none() || shape::is_untouched(versions) {
+            return Ok(());
+        }
+        let functions = versions.map(|it| it.function);
+        let doubt = lanes::doubt(functions).map_or(Ok(()), |reason| Err(Mismatch::Unknown(None, reason)));
+        let (summaries, exposed) = ([&self.before, &self.after], lanes::exposed(after.function, &self.machine.places));
+        let result =
+            doubt.and_then(|()| self.prover.run(versions, summaries, &self.product, &mut self.machine, Some(exposed)));
+        result.map_err(|mismatch| Fault { verdict: Verdict::Undecided, ..self.fault(versions, mismatch) })
+    }
+
+    /// The same, but on a processor with lanes it trusts what a pipeline promises of its masks: that the path of each
+    /// lane is a path of the graph, and that the lanes which entered a function are those which leave it.
+    pub fn compare_across_pass(&mut self, before: Version<'_>, after: Version<'_>) -> Result<(), Fault> {
         let versions = [before, after];
         if shape::is_untouched(versions) {
             return Ok(());
         }
+        let functions = versions.map(|it| it.function);
+        self.machine.follows_masks =
+            functions.iter().all(|it| it.vregs().is_empty()) && functions.into_iter().any(lanes::ever_changes_mask);
         let mut result = self.summarise(versions).and_then(|()| self.check(versions));
         // A branch whose two ways meet at once may have been dropped.
         if result.is_err() && self.before.skip_idle_branches() | self.after.skip_idle_branches() {
             result = self.check(versions).or(result);
         }
-        result.map_err(|mismatch| {
-            let summaries = [&self.before, &self.after];
-            explain::Explainer { versions, summaries, machine: &self.machine }.fault(mismatch)
-        })
+        result.map_err(|mismatch| self.fault(versions, mismatch))
+    }
+
+    fn fault(&self, versions: [Version<'_>; 2], mismatch: Mismatch) -> Fault {
+        explain::Explainer { versions, summaries: [&self.before, &self.after], machine: &self.machine }.fault(mismatch)
     }
 
     fn summarise(&mut self, [before, after]: [Version<'_>; 2]) -> Result<(), Mismatch> {
@@ -114,7 +135,7 @@ impl Validator {
         self.before.clear();
         self.after.clear();
         let layout = match [before, after].map(|it| it.function.properties.contains(Properties::FRAME_LAID_OUT)) {
-            [false, true] => Some(Layout::new(before.function, after.function)?),
+            [false, true] => Some(Layout::new(before, after.function)?),
             [true, false] => return Err(Mismatch::Unknown(None, "only the earlier version has its frame laid out")),
             _ => None,
         };
@@ -129,6 +150,6 @@ impl Validator {
     fn check(&mut self, versions: [Version<'_>; 2]) -> Result<(), Mismatch> {
         let summaries = [&self.before, &self.after];
         self.product.align(versions, summaries, &self.machine.terms)?;
-        self.prover.run(versions, summaries, &self.product, &mut self.machine)
+        self.prover.run(versions, summaries, &self.product, &mut self.machine, None)
     }
 }

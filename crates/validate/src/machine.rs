@@ -9,7 +9,7 @@ use crate::frame::{Layout, Pointers};
 use crate::moves::find_spill_slots;
 use crate::places::{Place, Places, Span, Words};
 use crate::summary::{Segment, Side, Summary};
-use crate::value::{Operation, Term, Terms, Value};
+use crate::value::{Term, Terms, Value};
 
 /// The time of a value that its place holds wherever it is read.
 const ALWAYS: u32 = u32::MAX;
@@ -18,6 +18,8 @@ const ALWAYS: u32 = u32::MAX;
 pub struct Machine {
     pub places: Places,
     pub terms: Terms,
+    /// A change of the mask of active lanes is an event, and spill slots are plain memory.
+    pub follows_masks: bool,
     /// What was last written to each place, and when. The clock ticks at each segment and each call.
     held: Vec<(u32, Value)>,
     /// The places that this segment has written.
@@ -30,8 +32,8 @@ pub struct Machine {
 
 impl Machine {
     pub fn new(isa: &'static Isa) -> Self {
-        let (held, touched, call_times, inputs) = Default::default();
-        Self { places: Places::new(isa), terms: Terms::default(), held, touched, call_times, inputs }
+        let (terms, follows_masks, held, touched, call_times, inputs) = Default::default();
+        Self { places: Places::new(isa), terms, follows_masks, held, touched, call_times, inputs }
     }
 }
 
@@ -66,7 +68,7 @@ impl<'a> Run<'a> {
         layout: Option<&'a Layout>,
     ) -> Self {
         machine.places.start(function);
-        if !function.properties.contains(Properties::FRAME_LAID_OUT) && layout.is_none() {
+        if !function.properties.contains(Properties::FRAME_LAID_OUT) && layout.is_none() && !machine.follows_masks {
             find_spill_slots(&mut machine.places, function);
         }
         machine.held.clear();
@@ -178,51 +180,30 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The words of the mask of active lanes, after some other inputs.
-    pub fn with_mask(&self, inputs: &[Value]) -> Vec<Value> {
-        let mask = self.function.isa.exec.iter().flat_map(|exec| self.physical(exec.mask).places());
-        inputs.iter().copied().chain(mask.map(|place| self.get(place))).collect()
-    }
-
-    /// Adds a register's words to the inputs. With `by_lane`, only the active lanes of a vector are read.
+    /// Adds a register's words to the inputs.
     #[inline]
-    pub fn read(&mut self, span: Span, by_lane: bool) {
-        for place in span.places() {
-            let mut value = self.get(place);
-            if by_lane && span.is_vector {
-                value = self.machine.terms.apply(Operation::Active, &self.with_mask(&[value]));
-            }
-            self.machine.inputs.push(value);
-        }
+    pub fn read(&mut self, span: Span) {
+        span.places().for_each(|place| self.machine.inputs.push(self.get(place)));
     }
 
     /// The later version gets what the register holds, whatever it claims to need.
     #[inline]
-    pub fn read_operand(&mut self, operand: RegOperand, by_lane: bool) {
+    pub fn read_operand(&mut self, operand: RegOperand) {
         let span = self.machine.places.span(operand);
         if operand.flags.contains(RegFlags::UNDEF) && self.side == Side::Before {
             self.machine.inputs.extend(span.places().map(|_| Value::Undefined));
         } else {
-            self.read(span, by_lane);
+            self.read(span);
         }
-    }
-
-    /// Puts `value` in the active lanes of a place. A register in SSA form has nothing in the others.
-    pub fn masked(&mut self, place: Place, value: Value, is_new: bool) -> Value {
-        let old = if is_new { Value::Undefined } else { self.get(place) };
-        self.machine.terms.apply(Operation::Masked, &self.with_mask(&[value, old]))
     }
 
     /// Gives each word that writing `operand` changes a value, by its index.
     #[inline]
-    pub fn write(&mut self, operand: RegOperand, by_lane: bool, value_of: impl Fn(&Self, u32) -> Value) {
+    pub fn write(&mut self, operand: RegOperand, value_of: impl Fn(&Self, u32) -> Value) {
         let (function, span) = (self.function, self.machine.places.span(operand));
         let is_new = operand.reg.virt().is_some() && function.properties.contains(Properties::SSA);
         for word in 0..span.written.into() {
-            let (place, mut value) = (span.word(word), value_of(self, word));
-            if by_lane && span.is_vector {
-                value = self.masked(place, value, is_new);
-            }
+            let (place, value) = (span.word(word), value_of(self, word));
             // A constant that is made anew at each use then need not be followed back to its definition each time.
             if is_new && self.side == Side::Before && self.machine.terms.is_constant(value) {
                 self.machine.held[place.0 as usize] = (ALWAYS, value);
@@ -233,9 +214,9 @@ impl<'a> Run<'a> {
     }
 
     /// Writes some of the inputs, and `rest` where they run out.
-    pub fn write_inputs(&mut self, operand: RegOperand, by_lane: bool, words: std::ops::Range<usize>, rest: Value) {
+    pub fn write_inputs(&mut self, operand: RegOperand, words: std::ops::Range<usize>, rest: Value) {
         let value_of = |run: &Self, word: u32| run.machine.inputs[words.clone()].get(word as usize).copied();
-        self.write(operand, by_lane, |run, word| value_of(run, word).unwrap_or(rest));
+        self.write(operand, |run, word| value_of(run, word).unwrap_or(rest));
     }
 
     /// Loses every register that a call does not preserve.

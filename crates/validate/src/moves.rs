@@ -1,8 +1,8 @@
 //! The instructions that only move values between places: copies, phis, spills and reloads.
 
 use minillc_ir::isa::{StackEffect, SubReg, Transfer};
-use minillc_ir::mir::generic::{COPY, SUBREG_TO_REG};
-use minillc_ir::mir::{Function, Inst, Operand, RegOperand, SlotKind};
+use minillc_ir::mir::generic::{COPY, REG_SEQUENCE, SUBREG_TO_REG};
+use minillc_ir::mir::{Function, Inst, Operand, Properties, RegOperand, SlotKind};
 
 use crate::machine::Run;
 use crate::places::{Place, Places, WORD_BITS, WORD_BYTES};
@@ -16,7 +16,7 @@ impl Run<'_> {
     /// Does the phis of one edge, each a result and an input.
     pub fn copy_together(&mut self, moves: impl Iterator<Item = (Operand, Operand)> + Clone) {
         self.machine.inputs.clear();
-        moves.clone().filter_map(|step| step.1.as_reg()).for_each(|input| self.read_operand(input, false));
+        moves.clone().filter_map(|step| step.1.as_reg()).for_each(|input| self.read_operand(input));
         let mut inputs = 0..0;
         for (result, input) in moves {
             inputs = inputs.end..inputs.end + self.span(input).words() as usize;
@@ -34,6 +34,7 @@ impl Run<'_> {
         let (opcode, operands) = (function[inst].opcode, function.operands(inst));
         let source = match (opcode, &row.copy) {
             (COPY, _) => operands[1],
+            (REG_SEQUENCE, _) => return self.build_tuple(operands).is_some(),
             (SUBREG_TO_REG, _) => operands[2],
             (_, Some(form)) => {
                 let source = operands[form.src[0] as usize];
@@ -51,8 +52,10 @@ impl Run<'_> {
         if to_span.bits == 0 || from_span.bits == 0 || others.any(|it| it.as_reg().is_none_or(RegOperand::is_def)) {
             return false;
         }
-        let by_lane = to_span.is_vector;
-        self.read_operand(from, by_lane);
+        if from_span.is_vector && !to_span.is_vector {
+            return false;
+        }
+        self.read_operand(from);
         // What an instruction left above a value stays there while it only changes its virtual register.
         let is_virtual = to.reg.virt().is_some() && from.reg.virt().is_some();
         let is_renamed = is_virtual && from.sub.is_none() && to_span.written == from_span.written;
@@ -66,7 +69,9 @@ impl Run<'_> {
         if let (Some(_), bits @ ..32) = (to.reg.phys(), to_span.bits) {
             self.machine.inputs[0] = self.machine.terms.apply(Operation::Low(bits), &self.machine.inputs[..1]);
         }
-        if opcode == SUBREG_TO_REG && !self.is_lowest_part(operands[3]) {
+        if opcode == SUBREG_TO_REG
+            && self.part(operands[3]).is_none_or(|sub| function.isa.sub_regs[sub.index()].offset != 0)
+        {
             self.machine.inputs.clear();
             return false;
         }
@@ -75,14 +80,34 @@ impl Run<'_> {
             |it: &Operand| it.as_reg().is_some_and(|it| it.is_def() && self.span(Operand::Reg(it)).bits > to_span.bits);
         let is_cleared = opcode != COPY || (to.reg != from.reg && operands[2..].iter().any(is_wider));
         let (count, rest) = (self.machine.inputs.len(), if is_cleared { Value::Zero } else { Value::Undefined });
-        self.write_inputs(to, by_lane, 0..count, rest);
+        self.write_inputs(to, 0..count, rest);
         true
     }
 
-    /// Whether a sub-register index is that of a register's lowest part.
-    fn is_lowest_part(&self, index: Operand) -> bool {
-        let sub = u8::try_from(index.imm()).ok().map(SubReg::new);
-        sub.and_then(|sub| self.function.isa.sub_regs.get(sub.index())).is_some_and(|data| data.offset == 0)
+    /// Copies each source to its part of a new register.
+    fn build_tuple(&mut self, operands: &[Operand]) -> Option<()> {
+        let is_ssa = self.function.properties.contains(Properties::SSA);
+        let whole = operands[0].as_reg().filter(|whole| is_ssa && whole.reg.virt().is_some())?;
+        let step = |run: &Self, pair: &[Operand]| {
+            let (from, to) = (pair[0].as_reg()?, RegOperand { sub: Some(run.part(*pair.get(1)?)?), ..whole });
+            let [source, part] = [from, to].map(|it| run.machine.places.span(it));
+            let fits = source.bits == part.bits && part.words() == part.written.into();
+            (fits && (part.is_vector || !source.is_vector)).then_some((from, to))
+        };
+        operands[1..].chunks(2).try_for_each(|pair| step(self, pair).map(drop))?;
+        for pair in operands[1..].chunks(2) {
+            let (from, to) = step(self, pair)?;
+            self.machine.inputs.clear();
+            self.read_operand(from);
+            self.write_inputs(to, 0..self.machine.inputs.len(), Value::Undefined);
+        }
+        Some(())
+    }
+
+    /// The sub-register that an index names.
+    fn part(&self, index: Operand) -> Option<SubReg> {
+        let index = u8::try_from(index.as_imm()?).ok()?;
+        (usize::from(index) < self.function.isa.sub_regs.len()).then(|| SubReg::new(index))
     }
 
     fn holds_the_same(&self, a: Operand, b: Operand) -> bool {
@@ -113,19 +138,14 @@ impl Run<'_> {
             self.machine.inputs.clear();
             for (own, offset) in span.places().zip(&mut offsets) {
                 let place = place_at(self, offset);
-                let mut value = self.get(if operand.is_def() { place } else { own });
-                if span.is_vector {
-                    value = self.machine.terms.apply(Operation::Active, &self.with_mask(&[value]));
-                }
                 if operand.is_def() {
-                    self.machine.inputs.push(value);
+                    self.machine.inputs.push(self.get(place));
                 } else {
-                    value = if span.is_vector { self.masked(place, value, false) } else { value };
-                    self.set(place, value);
+                    self.set(place, self.get(own));
                 }
             }
             if operand.is_def() {
-                self.write_inputs(operand, true, 0..span.words() as usize, Value::Zero);
+                self.write_inputs(operand, 0..span.words() as usize, Value::Zero);
             }
         }
     }

@@ -73,6 +73,9 @@ pub struct Places {
     pub modes: Words,
     pub constant: Words,
     pub all: Words,
+    pub vectors: Words,
+    /// What a function gives back as it found it, apart from the return address and the stack pointer.
+    pub given_back: Vec<PhysReg>,
     /// Where a function returns to. Until there is an epilogue, that is not what the register holds after a call.
     pub return_target: Span,
     virtuals: IdVec<VReg, Span>,
@@ -99,6 +102,8 @@ impl Places {
             units.iter().flat_map(|unit| of_unit[unit]..of_unit[unit + 1]).for_each(|word| words.insert(Place(word)));
             words
         };
+        // A reserved register that every call may change is mere scratch.
+        let kept = isa.masks.iter().fold(UnitSet::EMPTY, |kept, mask| kept | mask.preserved) & isa.reserved;
         let span = |reg: PhysReg| {
             let written = isa.written_units(reg).range();
             let bank = isa.class_of(reg).map(|class| isa.class(class).bank);
@@ -109,14 +114,19 @@ impl Places {
                 is_vector: isa.exec.is_some_and(|exec| bank == Some(exec.bank)),
             }
         };
+        let registers = || (0..isa.regs.len() as u16).map(PhysReg);
         Self {
             isa,
-            physical: (0..isa.regs.len() as u16).map(PhysReg).map(span).collect(),
+            physical: registers().map(span).collect(),
             preserved: isa.masks.iter().map(|mask| words_of(&mask.preserved)).collect(),
-            reserved: words_of(&isa.reserved),
-            modes: words_of(&(isa.reserved - isa.constant - UnitSet::from_iter([isa.units(isa.stack_pointer)]))),
+            reserved: words_of(&kept),
+            modes: words_of(&(kept - isa.constant - UnitSet::from_iter([isa.units(isa.stack_pointer)]))),
             constant: words_of(&isa.constant),
             all: words_of(&UnitSet::ALL),
+            vectors: words_of(&registers().filter(|&reg| span(reg).is_vector).map(|reg| isa.units(reg)).collect()),
+            given_back: (isa.callee_saved.iter().copied().filter(|&reg| !isa.overlap(reg, isa.return_address)))
+                .chain(Some(isa.frame_pointer).filter(|reg| !isa.callee_saved.contains(reg)))
+                .collect(),
             return_target: Span { first: Place::PHYSICAL, ..span(isa.return_address) },
             virtuals: IdVec::default(),
             slots: IdVec::default(),

@@ -4,7 +4,7 @@ use minillc_ir::isa::UnitSet;
 use minillc_ir::{HashMap, Id, IdVec};
 
 use crate::Version;
-use crate::align::{Pair, Product};
+use crate::align::{Pair, Product, StepData};
 use crate::explain::Mismatch;
 use crate::machine::Machine;
 use crate::places::Words;
@@ -57,17 +57,21 @@ struct Proof<'a> {
     summaries: [&'a Summary; 2],
     product: &'a Product,
     terms: &'a mut Terms,
+    vectors: Words,
+    exposed: Option<Words>,
     uses_sets: bool,
     rebuilds: usize,
 }
 
 impl Prover {
+    /// With `exposed`, those vectors and all that are live at a change of the mask must agree at every change.
     pub fn run(
         &mut self,
         versions: [Version<'_>; 2],
         summaries: [&Summary; 2],
         product: &Product,
         machine: &mut Machine,
+        exposed: Option<Words>,
     ) -> Result<(), Mismatch> {
         let mut proof = Proof {
             prover: self,
@@ -75,6 +79,8 @@ impl Prover {
             summaries,
             product,
             terms: &mut machine.terms,
+            vectors: machine.places.vectors,
+            exposed,
             uses_sets: true,
             rebuilds: 0,
         };
@@ -105,10 +111,27 @@ impl Proof<'_> {
                 }
             }
         }
-        while let Some(pair) = self.prover.pending.pop() {
-            self.hand_back_words(pair, limit)?;
+        loop {
+            while let Some(pair) = self.prover.pending.pop() {
+                self.hand_back_words(pair, limit)?;
+            }
+            let Some(exposed) = self.exposed else { return Ok(()) };
+            let wakes = |&pair: &Pair| self.product.steps_into(pair).any(|step| self.mask_changes(step).is_some());
+            let woken: Vec<_> = self.product.pairs.ids().filter(wakes).collect();
+            let asked = woken.iter().fold(exposed.0, |asked, &pair| asked | self.prover.agreeing[pair].asked.0);
+            woken.into_iter().for_each(|pair| self.ask(pair, asked & self.vectors.0));
+            if self.prover.pending.is_empty() {
+                return Ok(());
+            }
         }
-        Ok(())
+    }
+
+    /// The events with which the versions change the mask on a step.
+    #[inline]
+    fn mask_changes(&self, step: &StepData) -> Option<[Term; 2]> {
+        let start = self.product.pairs[step.from].start;
+        let change = |version: usize| self.summaries[version].segments[start[version].0].mask_change;
+        (step.moves == [true; 2]).then(|| Some([change(0)?, change(1)?]))?
     }
 
     #[inline]
@@ -148,7 +171,7 @@ impl Proof<'_> {
             let changed = changed(0) | changed(1);
             self.ask(step.from, words - changed);
             for place in Words(words & changed).iter() {
-                let values = self.carry(step.from, step.moves, [Value::In(place); 2]);
+                let values = self.carry(step, [Value::In(place); 2]);
                 self.prove(Goal { pair: step.from, values, origin: None }, limit)?;
             }
         }
@@ -157,11 +180,15 @@ impl Proof<'_> {
 
     /// Two values at the start of a pair, as they are at the end of one that leads to it.
     #[inline]
-    fn carry(&mut self, from: Pair, moves: [bool; 2], values: [Value; 2]) -> [Value; 2] {
-        let start = self.product.pairs[from].start;
+    fn carry(&mut self, step: &StepData, values: [Value; 2]) -> [Value; 2] {
+        let (start, moves) = (self.product.pairs[step.from].start, step.moves);
+        let changes = self.mask_changes(step).filter(|_| values[0] != values[1]);
         let mut carried = values;
         for version in 0..2 {
-            let earlier = |place| self.summaries[version].at_end(start[version].0, place);
+            let earlier = |place| match changes {
+                Some(changes) if self.vectors.has(place) => Value::Woken(changes[version]),
+                _ => self.summaries[version].at_end(start[version].0, place),
+            };
             match values[version] {
                 Value::In(place) if moves[version] => carried[version] = earlier(place),
                 value @ Value::Result { .. } if moves[version] => {
@@ -169,6 +196,10 @@ impl Proof<'_> {
                 }
                 _ => {}
             }
+        }
+        // The earlier one may yet turn out to be undefined, and if not it is worth knowing what it is.
+        if let (Some(changes), Value::In(place), Value::Woken(_)) = (changes, values[0], carried[0]) {
+            return [self.summaries[0].at_end(start[0].0, place), Value::Woken(changes[1])];
         }
         carried
     }
@@ -207,7 +238,7 @@ impl Proof<'_> {
             [Value::Clobbered { call: a, place }, Value::Clobbered { call: b, place: other }] => {
                 place == other && self.do_meet(pair, [a, b])
             }
-            [Value::Later(_), _] => false,
+            [Value::Later(_) | Value::Woken(_), _] => false,
             [a, b] => a == b,
         };
         if is_equal { Ok(()) } else { Err(Mismatch::Values(goal.origin, values)) }
@@ -232,7 +263,7 @@ impl Proof<'_> {
         }
         if self.prover.seen.insert((goal.pair, goal.values[0], goal.values[1]), ()).is_none() {
             for step in self.product.steps_into(goal.pair) {
-                let values = self.carry(step.from, step.moves, goal.values);
+                let values = self.carry(step, goal.values);
                 self.prover.goals.push(Goal { pair: step.from, values, ..goal });
             }
         }
@@ -246,7 +277,6 @@ impl Proof<'_> {
                 (Operation::Event(_) | Operation::Access(..), Operation::Event(_) | Operation::Access(..)) => {
                     return word == other && self.do_meet(goal.pair, [a, b]);
                 }
-                (Operation::Active, _) => {}
                 (own, theirs) if word == other && std::mem::discriminant(&own) == std::mem::discriminant(&theirs) => {
                     return self.is_compared(goal.pair, a, b) || self.compare_inputs(goal, a, b);
                 }
@@ -254,26 +284,17 @@ impl Proof<'_> {
             }
         }
         let [a, b] = goal.values;
-        let active = [a, b].map(|value| self.terms.made_by(Operation::Active, value));
-        let is_unchanged = |inputs: &[Value]| inputs.iter().all(|input| matches!(input, Value::In(_)));
-        let values = match (active, b) {
-            // While the mask stays as it is, a copy under it may be found further back.
-            ([Some(own), Some(other)], _)
-                if is_unchanged(&own[1..])
-                    && is_unchanged(&other[1..])
-                    && (is_unchanged(own) || is_unchanged(other))
-                    && goal.pair.index() != 0 =>
-            {
-                return self.hand_back(goal);
-            }
-            ([None, Some(other)], _) if is_unchanged(other) && goal.pair.index() != 0 => return self.hand_back(goal),
-            ([Some(own), _], _) => [own[0], b],
-            ([_, Some(other)], _) => [a, other[0]],
-            // A value that is undefined in the inactive lanes may as well be in all of them.
-            _ if let Some(&[new, Value::Undefined, ..]) = self.terms.made_by(Operation::Masked, a) => [new, b],
+        let values = match (a, b) {
             (_, Value::Result { term, .. }) if let Operation::Authenticated(at) = self.terms[term].operation => {
                 let signed = self.terms.inputs(term)[0];
                 [self.terms.apply(Operation::Signed(at), &[a]), signed]
+            }
+            // What equals a scalar in every lane does so in the first.
+            (Value::Entry(place), _)
+                if let Some(&[vector, ..]) = self.terms.made_by(Operation::FirstLane, b)
+                    && !self.vectors.has(place) =>
+            {
+                [a, vector]
             }
             _ => return false,
         };

@@ -80,8 +80,11 @@ pub fn same_instruction(versions: [Version<'_>; 2], a: Inst, b: Inst) -> bool {
     let (before, after) = (versions[0].function, versions[1].function);
     let name = |function: &'_ Function, inst: Inst| function.kept.insts.get(&inst).map(|kept| kept.name.clone());
     // An instruction that we do not know, such as inline assembly, may need the very registers that it names.
+    // It may also look at the inactive lanes of a vector, which no copy has.
+    let has_lanes = |it: RegOperand| before.isa.exec.is_some() && !before.is_scalar(&Operand::Reg(it));
     let keeps_registers = || {
-        let is_fixed = |it: RegOperand| it.reg.phys().is_some() && !it.flags.contains(RegFlags::RENAMABLE);
+        let is_fixed =
+            |it: RegOperand| it.reg.phys().is_some() && (!it.flags.contains(RegFlags::RENAMABLE) || has_lanes(it));
         let mut pairs = before.operands(a).iter().zip(after.operands(b));
         pairs.all(|(a, b)| a.is_implicit() || !a.as_reg().is_some_and(is_fixed) || a.same_value(b))
     };

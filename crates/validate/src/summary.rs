@@ -9,6 +9,7 @@ use minillc_ir::{Block, HashMap, Id, IdVec, List, id};
 
 use crate::explain::Mismatch;
 use crate::frame::{Layout, Pointers};
+use crate::lanes::changes_mask;
 use crate::machine::{Machine, Run};
 use crate::places::{Place, Words};
 use crate::value::{Term, Value};
@@ -71,6 +72,8 @@ pub struct SegmentData {
     pub work: u32,
     /// Whether [`Event::marked`] holds at its end.
     pub marked: bool,
+    /// Its last event, if that changes the mask of active lanes.
+    pub mask_change: Option<Term>,
     /// What is known at its start, once it has been reached.
     pointers: Option<Pointers>,
 }
@@ -281,7 +284,11 @@ impl Run<'_> {
                 || (is_unknown && function.next(inst).is_none() && !self.only_falls_through(block));
             let branches =
                 is_computed || row.is(Traits::BRANCH) || (is_unknown && function.branch_target(inst).is_some());
-            self.execute(inst, branches)?;
+            let wakes = self.machine.follows_masks && changes_mask(function, inst);
+            self.execute(inst, branches || wakes)?;
+            if wakes {
+                self.summary.segments[segment].mask_change = self.summary.events.last().map(|event| event.term);
+            }
             if branches {
                 let pointers = self.finish(segment);
                 let rest = (!row.is(Traits::BARRIER)).then(|| self.summary.segments.push(SegmentData::default()));
@@ -292,6 +299,10 @@ impl Run<'_> {
             } else if row.is(Traits::BARRIER) {
                 self.finish(segment);
                 return Ok(());
+            } else if wakes {
+                let (pointers, rest) = (self.finish(segment), self.summary.segments.push(SegmentData::default()));
+                self.summary.segments[std::mem::replace(&mut segment, rest)].exit = Exit::Jump(rest);
+                self.begin(pointers);
             }
         }
         match self.summary.next_in_layout[block].filter(|&next| function.succs(block).iter().any(|it| it.to == next)) {

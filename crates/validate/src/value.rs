@@ -36,6 +36,8 @@ pub enum Value {
     },
     /// Made of an event that a proof has gone back past. Nothing older can equal it.
     Later(Term),
+    /// A vector, from before this change of the mask, that the other version does not have in the same register.
+    Woken(Term),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,10 +55,8 @@ pub enum Operation {
     /// A return address, signed with the stack pointer at an offset, or with that undone.
     Signed(i32),
     Authenticated(i32),
-    /// Of a new value, an old one and a mask: the new one in the active lanes, and the old one in the rest.
-    Masked,
-    /// Of a value and a mask: the value, where only the active lanes are looked at.
-    Active,
+    /// Of a vector and a mask: what the first active lane holds.
+    FirstLane,
 }
 
 impl Operation {
@@ -154,12 +154,9 @@ impl Terms {
 
     fn simplified(&self, operation: Operation, inputs: &[Value]) -> Option<Value> {
         match (operation, inputs) {
-            (Operation::Active | Operation::Low(_), &[value @ (Value::Undefined | Value::Zero), ..]) => Some(value),
+            (Operation::Low(_), &[value @ (Value::Undefined | Value::Zero), ..]) => Some(value),
+            (Operation::FirstLane, &[value @ Value::Frame { .. }, ..]) => Some(value),
             (Operation::Low(_), &[value]) => self.made_by(operation, value).map(|_| value),
-            (Operation::Active, [value, mask @ ..]) => match self.made_by(Operation::Masked, *value)? {
-                [new, _, written @ ..] if written == mask => Some(*new),
-                _ => None,
-            },
             _ => None,
         }
     }

@@ -13,11 +13,14 @@ pub struct Stack {
     pub align: Align,
     /// Describes the instructions that spill, that build frames, and that may name a slot or stand for one that did.
     pub effect: fn(&Function, Inst) -> Option<StackEffect>,
+    /// If each lane has a stack of its own, the register that says where they all lie. Such a stack grows upward, from
+    /// 0 in a kernel. Only a call changes what is above its pointer, and a wide access is the same as one to each word.
+    pub of_lanes: Option<PhysReg>,
 }
 
 #[derive(Clone, Debug)]
 pub enum StackEffect {
-    /// Sets operand 0 to `base + offset`, and does nothing else.
+    /// Sets operand 0 to `base + offset`. A base that is a number is an address only where the stack starts at 0.
     Add {
         base: Operand,
         offset: i64,
@@ -27,6 +30,10 @@ pub enum StackEffect {
     Sign,
     /// Undoes that, if the stack pointer is the same.
     Authenticate,
+    /// Sets operand 0 to what the first active lane of operand 1 holds, as the reload of a scalar does.
+    FirstLane,
+    /// Ends a kernel or a shader, which has no caller to give anything back to.
+    End,
 }
 
 /// A load or a store of registers that lie one after another from `base + offset` up.

@@ -8,7 +8,7 @@ use super::AArch64;
 use super::abi::STACK_ALIGN;
 use super::instructions::op::*;
 
-pub const STACK: Stack = Stack { align: STACK_ALIGN, effect };
+pub const STACK: Stack = Stack { align: STACK_ALIGN, effect, of_lanes: None };
 
 /// When an instruction adds its offset to its base for good.
 #[derive(PartialEq)]

@@ -9,7 +9,7 @@ use super::abi::STACK_ALIGN;
 use super::instructions::op::*;
 use super::registers::reg;
 
-pub const STACK: Stack = Stack { align: STACK_ALIGN, effect };
+pub const STACK: Stack = Stack { align: STACK_ALIGN, effect, of_lanes: None };
 
 fn effect(function: &Function, inst: Inst) -> Option<StackEffect> {
     let (opcode, operands) = (function[inst].opcode, function.operands(inst));
