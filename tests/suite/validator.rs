@@ -8,9 +8,9 @@ use minillc_tests::{AARCH64, ARM, Machine, Scratch, checked, compile, on_each_ma
 
 use crate::command::minillc_in;
 
-const SAME: Option<Verdict> = None;
-const DIFFERENT: Option<Verdict> = Some(Verdict::Different);
-const UNDECIDED: Option<Verdict> = Some(Verdict::Undecided);
+pub const SAME: Option<Verdict> = None;
+pub const DIFFERENT: Option<Verdict> = Some(Verdict::Different);
+pub const UNDECIDED: Option<Verdict> = Some(Verdict::Undecided);
 
 /// A MIR file of one function. `;` ends a line of its body.
 pub fn file(header: &str, body: &str) -> String {
@@ -34,7 +34,12 @@ pub fn edited(text: &str, edits: &[&str]) -> String {
 
 #[track_caller]
 fn judge(machine: &Machine, before: &str, after: &str, expected: Option<Verdict>) -> String {
-    let comparison = minillc::compare(before.as_bytes(), after.as_bytes(), &machine.checked(OptLevel::O2));
+    judge_with(&machine.checked(OptLevel::O2), before, after, expected)
+}
+
+#[track_caller]
+pub fn judge_with(options: &Options, before: &str, after: &str, expected: Option<Verdict>) -> String {
+    let comparison = minillc::compare(before.as_bytes(), after.as_bytes(), options);
     let comparison = comparison.unwrap_or_else(|(input, failure)| panic!("{input:?}: {failure}\n{after}"));
     let text = comparison.render("after");
     assert_eq!(comparison.verdict(), expected, "{text}\n{after}");

@@ -1,4 +1,5 @@
-//! Breaks real functions at random. Whenever the program then misbehaves under qemu, the validator must have objected.
+//! Breaks real functions at random. Whenever the program then misbehaves under qemu or on the GPU simulator, the
+//! validator must have objected.
 //!
 //! `MUTANTS=N` tries more of them and `SEED=N` others. The counts are printed.
 
@@ -10,7 +11,8 @@ use minillc::ir::mir::print::Printer;
 use minillc::ir::mir::{Function, Inst, Operand, Properties, verify};
 use minillc::ir::pass::{Context, Pass};
 use minillc::{Boundary, CustomPass, Failure, Instance, OptLevel, Options, PassInfo};
-use minillc_tests::{Machine, Scratch, on_each_machine, program_path};
+use minillc_gpu_tests::{Case, Processor, corpus};
+use minillc_tests::{Machine, Scratch, checked, on_each_machine, program_path};
 
 /// Changes one instruction of one function.
 #[derive(Clone)]
@@ -81,24 +83,46 @@ fn behaviour(machine: &Machine, scratch: &Scratch, object: &[u8]) -> Option<Vec<
 on_each_machine!(a_mutant_that_misbehaves_is_rejected);
 
 fn a_mutant_that_misbehaves_is_rejected(machine: &Machine) {
+    let (scratch, ir) = (Scratch::default(), machine.clang(&program_path("features.c"), &["-O2"]));
+    let options = machine.checked(OptLevel::O3);
+    let expected = behaviour(machine, &scratch, &minillc_tests::compile(&ir, &options)).expect("the program runs");
+    let runs_right = |object: &[u8]| behaviour(machine, &scratch, object).as_ref() == Some(&expected);
+    try_mutants(&ir, options, ("regalloc", 4), runs_right);
+}
+
+#[test]
+fn a_mutant_kernel_that_misbehaves_is_rejected() {
+    let source = corpus().into_iter().find(|source| source.name == "calls").expect("the kernels that make calls");
+    let (case, processor) = (Case::new(&source, "-O2"), Processor::ALL[0]);
+    let (triple, cpu) = (Some("amdgcn-amd-amdhsa".into()), Some(processor.name().into()));
+    let runs_right = |object: &[u8]| case.check_object(processor, object).is_empty();
+    try_mutants(
+        case.ir(processor),
+        Options { triple, cpu, ..checked(OptLevel::O3) },
+        ("si-lower-control-flow", 12),
+        runs_right,
+    );
+}
+
+/// `allocation` is the last pass of that, and a number of registers that is too few.
+fn try_mutants(ir: &str, options: Options, allocation: (&str, u32), runs_right: impl Fn(&[u8]) -> bool) {
     let setting =
         |name: &str, default: u64| std::env::var(name).map_or(default, |value| value.parse().expect("a number"));
-    let (scratch, mut random) = (Scratch::default(), fastrand::Rng::with_seed(setting("SEED", 1)));
-    let ir = machine.clang(&program_path("features.c"), &["-O2"]);
+    let mut random = fastrand::Rng::with_seed(setting("SEED", 1));
     // Each function is chosen as often as it has lines.
     let bodies =
         ir.split("\ndefine ").skip(1).filter_map(|text| text.split_once("\n}")?.0.split_once('@')?.1.split_once('('));
     let functions: Vec<_> = bodies.flat_map(|(name, body)| body.lines().map(move |_| name)).collect();
-    let plain = Options { verify_each: false, threads: NonZeroUsize::new(1), ..machine.checked(OptLevel::O3) };
-    let expected = behaviour(machine, &scratch, &minillc_tests::compile(&ir, &plain)).expect("the program runs");
+    let plain = Options { verify_each: false, threads: NonZeroUsize::new(1), ..options };
+    assert!(runs_right(&minillc_tests::compile(ir, &plain)));
 
     let (mut misbehaving, mut rejected_only, mut harmless) = (0, 0, 0);
     while misbehaving + rejected_only + harmless < setting("MUTANTS", 30) {
         let function = random.choice(&functions).expect("a function").to_string();
         let mutator = Mutator { function: function.clone(), seed: random.u64(..), done: Arc::default() };
         let (mut options, done) = (plain.clone(), mutator.done.clone());
-        let place = ["regalloc", "prologepilog", "block-placement"][random.usize(..3)];
-        options.pipeline.parameters.extend(random.bool().then_some(("regalloc", "registers", 4)));
+        let place = [allocation.0, "prologepilog", "block-placement"][random.usize(..3)];
+        options.pipeline.parameters.extend(random.bool().then_some(("regalloc", "registers", allocation.1)));
         options.pipeline.custom.push(CustomPass {
             info: PassInfo::new("mutate", "", Properties::NO_VREGS, move || mutator.clone()),
             place: Some(Boundary::After(Instance::named(place))),
@@ -110,7 +134,7 @@ fn a_mutant_that_misbehaves_is_rejected(machine: &Machine) {
             Err(Failure::Invalid { function: named, pass, .. }) if named == function && pass == "mutate" => true,
             Err(failure) => panic!("{change} in `{function}`: {failure}"),
         };
-        match (behaviour(machine, &scratch, &object.bytes).as_ref() == Some(&expected), is_rejected) {
+        match (runs_right(&object.bytes), is_rejected) {
             (false, false) => panic!("the validator accepted {change} in `{function}`, after {place}"),
             (false, true) => misbehaving += 1,
             (true, true) => rejected_only += 1,
@@ -119,7 +143,7 @@ fn a_mutant_that_misbehaves_is_rejected(machine: &Machine) {
     }
     println!(
         "{}: {misbehaving} misbehaved, all rejected; {rejected_only} ran right and were rejected; {harmless} were accepted",
-        machine.triple
+        plain.triple.unwrap_or_default()
     );
     assert!(misbehaving > 0);
 }

@@ -115,9 +115,8 @@ impl Validator {
         if shape::is_untouched(versions) {
             return Ok(());
         }
-        let functions = versions.map(|it| it.function);
         self.machine.follows_masks =
-            functions.iter().all(|it| it.vregs().is_empty()) && functions.into_iter().any(lanes::ever_changes_mask);
+            before.function.isa.exec.is_some() && versions.iter().all(|it| it.function.vregs().is_empty());
         let mut result = self.summarise(versions).and_then(|()| self.check(versions));
         // A branch whose two ways meet at once may have been dropped.
         if result.is_err() && self.before.skip_idle_branches() | self.after.skip_idle_branches() {

@@ -1,5 +1,6 @@
 //! The instructions that only move values between places: copies, phis, spills and reloads.
 
+use minillc_ir::Id;
 use minillc_ir::isa::{StackEffect, SubReg, Transfer};
 use minillc_ir::mir::generic::{COPY, REG_SEQUENCE, SUBREG_TO_REG};
 use minillc_ir::mir::{Function, Inst, Operand, Properties, RegOperand, SlotKind};
@@ -169,6 +170,8 @@ pub fn find_spill_slots(places: &mut Places, function: &Function) {
         (places.slots[slot], any) = (Some(places.add(data.size.div_ceil(WORD_BYTES as u64) as u32)), true);
     }
     let blocks = if any { &function.layout[..] } else { &[] };
+    // A scalar does not get a vector back, but only its first lane.
+    let mut kinds = vec![[false; 2]; if function.isa.exec.is_some() { slots.len() } else { 0 }];
     for inst in blocks.iter().flat_map(|&block| function.insts(block)) {
         for &operand in function.operands(inst) {
             let Operand::Slot(slot) = operand else { continue };
@@ -176,7 +179,13 @@ pub fn find_spill_slots(places: &mut Places, function: &Function) {
                 let end = it.offset + i64::from(it.bytes) * it.registers.len() as i64;
                 it.base == operand && it.write_back == 0 && it.offset >= 0 && end <= slots[slot].size as i64
             };
-            if places.slots[slot].is_some() && !whole_transfer(places, function, inst).is_some_and(is_within) {
+            if let Some((kinds, own)) = kinds.get_mut(slot.index()).zip(function.operands(inst)[0].as_reg()) {
+                kinds[usize::from(own.is_def())] |= places.span(own).is_vector != own.is_def();
+            }
+            let is_mixed = kinds.get(slot.index()) == Some(&[true; 2]);
+            if places.slots[slot].is_some()
+                && (is_mixed || !whole_transfer(places, function, inst).is_some_and(is_within))
+            {
                 places.slots[slot] = None;
             }
         }
