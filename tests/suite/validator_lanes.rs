@@ -1,7 +1,8 @@
 //! The validator on AMDGPU: masks, tuples, and the stacks of lanes.
 
 use minillc::{OptLevel, Options, Verdict};
-use minillc_tests::checked;
+use minillc_gpu_tests::{Case, Processor, corpus};
+use minillc_tests::{Scratch, checked};
 
 use crate::validator::{DIFFERENT, SAME, UNDECIDED, edited, file, judge_with};
 
@@ -179,4 +180,17 @@ fn the_addresses_of_a_kernel_are_numbers() {
     ];
     judge_edits("amdgpu_kernel", [SLOTS, before], [FRAME, after], cases);
     judge_edits("", [SLOTS, before], [FRAME, after], &[(&[], DIFFERENT)]);
+}
+
+#[test]
+fn llcs_copy_propagation_is_accepted() {
+    let scratch = Scratch::default();
+    for (name, processor) in [("memory", Processor::ALL[0]), ("floats", Processor::ALL[1])] {
+        let source = corpus().into_iter().find(|source| source.name == name).expect("a file of kernels");
+        scratch.write("kernels.ll", Case::new(&source, "-O2").ir(processor));
+        let [before, after] =
+            ["before", "after"].map(|when| scratch.run(&format!("llc-22 -O2 -stop-{when}=machine-cp kernels.ll -o -")));
+        assert!(before != after || name == "floats", "llc changed nothing");
+        judge_with(&Options::default(), &before, &after, SAME);
+    }
 }

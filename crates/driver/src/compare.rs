@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use minillc_ir::llvm::Module;
 use minillc_ir::mir::read::MirReader;
-use minillc_ir::mir::{Analyses, Function, InstFlags, Properties, verify};
+use minillc_ir::mir::{Analyses, Function, InstFlags, Operand, Properties, verify};
 use minillc_ir::{Block, Error, HashMap};
 use minillc_validate::{Fault, Validator, Verdict, Version};
 
@@ -94,18 +94,25 @@ fn run(before: &[u8], after: &[u8], options: &Options) -> Result<Comparison, (In
 
 fn read<'a>(text: &'a [u8], options: &Options) -> Result<(Module<'a>, Vec<Function>), Failure> {
     let (outline, file) = outline(text, options)?;
-    let (file, target) = (file.expect("the language is MIR"), choose_target(&outline, text, options)?.target);
+    let (file, architecture) = (file.expect("the language is MIR"), choose_target(&outline, text, options)?);
+    let target = architecture.target;
     let mut module = outline.into_module(target.data_layout()).map_err(located(text))?;
     let reader = MirReader::new(target.isa());
     let functions = file.functions(&mut module).map_err(located(text))?.into_iter().map(|(symbol, document)| {
         let mut function = Function::new(target.isa());
         function.reset(symbol);
+        function.features = architecture.features(options, &module.symbols[symbol]).unwrap_or_default();
         reader.read(&file, document, &module, &mut function, Properties::empty())?;
         // Older files do not say that their frame is laid out, but it shows.
         let of_frame = InstFlags::FRAME_SETUP | InstFlags::FRAME_DESTROY;
         let builds_frame = |&block: &Block| function.insts(block).any(|inst| function[inst].flags.intersects(of_frame));
         if function.layout.iter().any(builds_frame) {
             function.properties |= Properties::FRAME_LAID_OUT;
+        }
+        // On AMDGPU, llc says so as soon as it has saved the scalars.
+        let has_slot = |inst| function.operands(inst).iter().any(|operand| matches!(operand, Operand::Slot(_)));
+        if function.isa.exec.is_some() && function.layout.iter().any(|&block| function.insts(block).any(has_slot)) {
+            function.properties -= Properties::FRAME_LAID_OUT;
         }
         // A register that is read without a value is for the validator to find, and to explain.
         function.properties -= Properties::TRACKS_LIVENESS;
