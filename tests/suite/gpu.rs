@@ -9,12 +9,7 @@ use minillc_tests::{Scratch, assert_resumes_after_each_pass, checked, compile};
 static CORPUS: LazyLock<Vec<Case>> = LazyLock::new(|| corpus().iter().map(|source| Case::new(source, "-O2")).collect());
 
 fn options(processor: Processor, level: OptLevel) -> Options {
-    Options {
-        triple: Some("amdgcn-amd-amdhsa".into()),
-        cpu: Some(processor.name().into()),
-        validate_each: false,
-        ..checked(level)
-    }
+    Options { triple: Some("amdgcn-amd-amdhsa".into()), cpu: Some(processor.name().into()), ..checked(level) }
 }
 
 fn each_of_corpus() -> impl Iterator<Item = (&'static str, Processor)> {
