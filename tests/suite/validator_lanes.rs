@@ -90,8 +90,9 @@ fn tuples_are_followed_through_allocation() {
     let before = "bb.0:; %0:vgpr_32 = COPY $v0; %1:sreg_32 = COPY $s0; \
                   %2:vreg_64 = REG_SEQUENCE %1, %subreg.sub1, %0, %subreg.sub0; \
                   %3:vreg_64 = V_LSHLREV_B64_e64 1, %2; USE %3.sub1; %4:vgpr_32 = COPY %0; USE %4; S_ENDPGM 0";
-    let after = "bb.0:; SI_SPILL_V32_SAVE $v0, %stack.0, 0; $v1 = COPY $s0; $v0_vgpr1 = V_LSHLREV_B64_e64 1, $v0_vgpr1; \
-                 USE $v1; $v5 = SI_SPILL_V32_RESTORE %stack.0, 0; USE $v5; S_ENDPGM 0";
+    let after = "bb.0:; SI_SPILL_V32_SAVE $v0, %stack.0, 0; $v1 = COPY $s0; \
+                 $v0_vgpr1 = V_LSHLREV_B64_e64 1, $v0_vgpr1; USE $v1; \
+                 $v5 = SI_SPILL_V32_RESTORE %stack.0, 0; USE $v5; S_ENDPGM 0";
     let cases: Cases<'_> = &[
         (&[], SAME),
         (&["USE $v1 => USE $v0"], DIFFERENT),
@@ -107,7 +108,8 @@ fn tuples_are_followed_through_allocation() {
 
 #[test]
 fn a_divergent_branch_leaves_two_files_undecided() {
-    let body = "bb.0:; SI_NON_UNIFORM_BRCOND_PSEUDO $s0_sgpr1, %bb.2; bb.1:; USE $v1; bb.2:; $v2 = COPY $s4; USE $v2; S_ENDPGM 0";
+    let body = "bb.0:; SI_NON_UNIFORM_BRCOND_PSEUDO $s0_sgpr1, %bb.2; bb.1:; USE $v1; \
+                bb.2:; $v2 = COPY $s4; USE $v2; S_ENDPGM 0";
     let cases: Cases<'_> =
         &[(&["USE $v1; => USE $v1; $s5 = S_MOV_B32 0;"], UNDECIDED), (&["USE $v1 => USE $v2"], DIFFERENT)];
     judge_edits("", ["", body], ["", body], cases);
@@ -115,7 +117,8 @@ fn a_divergent_branch_leaves_two_files_undecided() {
 
 const SLOTS: &str = "stack: [ { id: 0, size: 4, alignment: 4 }, { id: 1, type: spill-slot, size: 8, alignment: 4 } ]";
 const FRAME: &str = "frameInfo: { stackSize: 32, isCalleeSavedInfoValid: true }\n\
-    stack: [ { id: 0, offset: 16, size: 4, alignment: 4 }, { id: 1, type: spill-slot, offset: 24, size: 8, alignment: 4 } ]";
+    stack: [ { id: 0, offset: 16, size: 4, alignment: 4 }, \
+    { id: 1, type: spill-slot, offset: 24, size: 8, alignment: 4 } ]";
 
 #[test]
 fn a_frame_grows_upward_and_scalars_go_through_a_vector() {

@@ -5,7 +5,7 @@
 //! What the prologue and the epilogue store and load is no event. It goes to places, which must lie apart from the
 //! slots, and which are lost once the stack pointer is above them.
 //!
-//! A lane's stack grows upward, and only calls disturb it. It is enough that each of them has the pointer above the frame.
+//! A lane's stack grows upward, and only calls disturb it. It is enough that each has the pointer above the frame.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -41,8 +41,8 @@ pub struct Layout {
     taken: Vec<Range<i64>>,
     /// Where the stack pointer is while there is a frame.
     bottom: i32,
-    /// The stack is a lane's, and it is a kernel's, whose addresses are plain numbers.
     is_upward: bool,
+    /// The stack starts at 0, so an address may be a plain number.
     is_absolute: bool,
     /// Where the prologue puts the frame pointer.
     pointer: Cell<Option<i32>>,
@@ -118,7 +118,7 @@ impl Layout {
 
     /// Whether a stack pointer here protects every slot.
     fn is_covered_by(&self, pointer: i32) -> bool {
-        self.is_upward || i64::from(pointer) <= self.taken[0].start
+        i64::from(pointer) <= self.taken[0].start
     }
 }
 
@@ -194,9 +194,8 @@ impl Run<'_> {
         let is_local = |input: &Value| matches!(input, Value::Frame { offset: ..0, .. });
         match self.side {
             Side::Before => matches!(operation, Operation::Access(..)) && self.machine.inputs.iter().any(is_local),
-            Side::After => self
-                .stack_pointer()
-                .map_or(self.is_dynamic || layout.is_upward, |pointer| layout.is_covered_by(pointer)),
+            Side::After if layout.is_upward => true,
+            Side::After => self.stack_pointer().map_or(self.is_dynamic, |pointer| layout.is_covered_by(pointer)),
         }
     }
 

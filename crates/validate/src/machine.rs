@@ -18,7 +18,7 @@ const ALWAYS: u32 = u32::MAX;
 pub struct Machine {
     pub places: Places,
     pub terms: Terms,
-    /// A change of the mask of active lanes is an event, and spill slots are plain memory.
+    /// A change of the mask of active lanes is an event. Spill slots have lanes too, so they are then plain memory.
     pub follows_masks: bool,
     /// What was last written to each place, and when. The clock ticks at each segment and each call.
     held: Vec<(u32, Value)>,
