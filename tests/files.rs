@@ -1,7 +1,8 @@
 //! Runs each file under `files/` by its own `RUN:` lines, which are Bash.
 //!
 //! In them `minillc` is the compiler, which verifies and validates each pass; `%s` is the file, and `%t` a scratch
-//! name. `FileCheck` and `clang` are those of LLVM 22.
+//! name. `FileCheck` and `clang` are those of LLVM 22. `compile_and_run CLANG_FLAGS FLAGS [LINKED]` runs a C file on
+//! both processors, from assembly and from an object. `machine arm` chooses the tools for `run`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,18 @@ const PRELUDE: &str = r#"set -o pipefail
 minillc() { "$MINILLC" -verify-machineinstrs -validate-each "$@"; }
 FileCheck() { FileCheck-22 "$@"; }
 clang() { clang-22 "$@"; }
+machine() {
+  triple=aarch64-linux-gnu gnu=aarch64-linux-gnu qemu=qemu-$1
+  if [[ $1 == arm ]]; then triple=thumbv7a-linux-gnueabihf gnu=arm-linux-gnueabihf; fi
+}
+run() { $gnu-gcc "$@" -o program -lm && $qemu -L /usr/$gnu ./program; }
+compile_and_run() {
+  for name in aarch64 arm; do
+    machine $name
+    clang --target=$triple $1 -S -emit-llvm "$FILE" -o own.ll && minillc $2 own.ll -o own.s && run own.s $3 || return
+    if [[ $2 != *-filetype=asm* ]]; then minillc $2 -filetype=obj own.ll && run own.o $3 || return; fi
+  done
+}
 "#;
 
 fn check(file: &Path) -> Result<(), Failed> {

@@ -123,7 +123,10 @@ fn every_row_encodes_as_the_assemblers_do(machine: &Machine) {
     let (mut samples, mut targets, mut offset) = (Vec::new(), String::new(), 0);
     // Only the linker knows the distance to a page, and the rest need labels or tables. Programs that run cover them.
     let stands_alone = |row: &Row| {
-        row.size > 0 && row.name != "ADRP" && row.name != "t2IT" && row.table_entry == 0 && !row.is(Traits::DATA)
+        row.size > 0
+            && !["ADRP", "t2IT", "DESCRIPTOR_CALL"].contains(&row.name)
+            && row.table_entry == 0
+            && !row.is(Traits::DATA)
     };
     for (row, opcode) in isa.rows.iter().zip(0..).filter(|(row, _)| stands_alone(row)) {
         let target = row.reach().map(|reach| reach.0);
@@ -201,10 +204,12 @@ fn every_gpu_row_encodes_as_the_assembler_does() {
                 }
                 operands
             };
-            // gfx803 and gfx900 use the last four scalar registers for other things.
+            // gfx803 and gfx900 use the last four scalar registers for other things, and `exec` is no address.
             let is_lacking = |operand: &Operand| {
                 operand.as_phys().map(|reg| isa.reg(reg)).is_some_and(|reg| {
-                    reg.name.starts_with("flat") || reg.name.starts_with('s') && reg.encoding + reg.bits / 32 > 102
+                    reg.name.starts_with("flat")
+                        || row.is(Traits::LOAD | Traits::STORE) && reg.name.starts_with("exec")
+                        || reg.name.starts_with('s') && reg.encoding + reg.bits / 32 > 102
                 })
             };
             let is_legal = |operands: &Vec<Operand>| {

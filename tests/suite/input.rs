@@ -76,9 +76,10 @@ fn what_is_not_supported_is_refused_by_name() {
                 "unsupported: the intrinsic `llvm.novel`",
             ),
             (
-                "define i256 @f(i256 %a) { ¦%b = udiv i256 %a, %a\n ret i256 %b }",
-                "unsupported: the operation `udiv` on 256 bits",
+                "define void @f() { call void asm \"\", ¦\"~{nowhere}\"()\n ret void }",
+                "unsupported: the constraint `{nowhere}`",
             ),
+            ("define i32 @f() { %a = call i32 asm \"\", ¦\"r\"()\n ret i32 %a }", "these constraints do not suit"),
             ("target datalayout = ¦\"E\"", "unsupported: big-endian"),
         ],
     );

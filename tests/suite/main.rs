@@ -17,3 +17,4 @@ mod unwind;
 mod validator;
 mod validator_lanes;
 mod validator_mutants;
+mod vectors;

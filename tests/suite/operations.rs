@@ -12,8 +12,8 @@ use minillc_tests::{Machine, Scratch, TRIPLE, compile, on_each_machine};
 use crate::programs::{expected_output, starved};
 
 const WIDTHS: [u32; 20] = [32, 32, 32, 32, 64, 64, 64, 64, 8, 16, 1, 7, 24, 33, 48, 56, 65, 128, 136, 200];
-const PREDICATES: [&str; 10] = ["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"];
-const FLOAT_PREDICATES: [&str; 14] =
+pub const PREDICATES: [&str; 10] = ["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"];
+pub const FLOAT_PREDICATES: [&str; 14] =
     ["oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une"];
 
 /// Calls each function with many pairs of inputs, and prints a hash of its results.
@@ -44,7 +44,7 @@ int main(void) {
 struct Chain<'r> {
     rng: &'r mut Rng,
     bits: u32,
-    /// The widest integer that can be divided, and the widest float.
+    /// The widest integer that llc checks for overflow, and the widest float.
     widest: u32,
     text: String,
     values: Vec<String>,
@@ -93,7 +93,7 @@ impl Chain<'_> {
     fn step(&mut self) -> String {
         let (bits, last, other) = (self.bits, self.values[self.values.len() - 1].clone(), self.operand());
         let (a, b) = if self.rng.u8(..3) == 0 { (&other, &last) } else { (&last, &other) };
-        let instruction = match self.rng.u8(..20) {
+        let instruction = match self.rng.u8(..22) {
             0..6 => format!("{} T {a}, {b}", self.pick(&["add", "sub", "mul", "and", "and", "or", "xor"])),
             6..9 => {
                 let amount = [0, 1, 2, 3, 4, bits - 1, self.rng.u32(..bits)][self.rng.usize(..7)] % bits;
@@ -104,7 +104,7 @@ impl Chain<'_> {
                 };
                 format!("{} T {last}, {amount}", self.pick(&["shl", "lshr", "ashr"]))
             }
-            9 if (8..=self.widest).contains(&bits) => {
+            9 if bits >= 8 => {
                 let constant = self.constant();
                 let divisor = if self.rng.u8(..4) > 0 && constant != 0 && constant != -1 {
                     constant.to_string()
@@ -145,7 +145,10 @@ impl Chain<'_> {
             17 if bits <= self.widest => {
                 format!("call T @llvm.{}.T(T {last}, T {a}, T {})", self.pick(&["fshl", "fshr"]), self.operand())
             }
-            18 if matches!(bits, 32 | 64 | 128) && bits <= self.widest => self.float_step(&last),
+            18 if matches!(bits, 16 | 32 | 64 | 128) && bits <= self.widest => self.float_step(&last),
+            // On ARM, llc calls for what libgcc lacks between 65 and 128 bits.
+            19 if bits > 1 && !(self.widest + 1..=128).contains(&bits) => self.conversion(&last),
+            20 => format!("call T @llvm.{}shl.sat.T(T {last}, T {})", self.pick(&["s", "u"]), self.rng.u32(..bits)),
             _ => format!(
                 "call T @llvm.{}.T(T {a}, T {b})",
                 self.pick(&["smin", "smax", "umin", "umax", "sadd.sat", "uadd.sat", "ssub.sat", "usub.sat"])
@@ -154,9 +157,22 @@ impl Chain<'_> {
         self.emit(&instruction)
     }
 
+    /// To a float and back. It is made smaller first, so that it is in range unless that is asked for.
+    fn conversion(&mut self, last: &str) -> String {
+        let (sign, ty) = (self.pick(&["s", "u"]), if self.bits < 128 && self.rng.bool() { "float" } else { "double" });
+        let float = self.emit(&format!("{sign}itofp T {last} to {ty}"));
+        if self.bits <= 64 && self.rng.bool() {
+            let scaled = self
+                .emit(&format!("fmul {ty} {float}, {}", ["-1.5", "2.5"][usize::from(self.count.is_multiple_of(2))]));
+            return format!("call T @llvm.fpto{}i.sat({ty} {scaled})", self.pick(&["s", "u"]));
+        }
+        format!("fpto{sign}i {ty} {} to T", self.emit(&format!("fmul {ty} {float}, 0.375")))
+    }
+
     /// A NaN is only ever compared or classified, since which one an operation gives is not fixed.
     fn float_step(&mut self, last: &str) -> String {
-        let (ty, suffix) = (["float", "double", "fp128"][self.bits.ilog2() as usize - 5], format!("f{}", self.bits));
+        let (ty, suffix) =
+            (["half", "float", "double", "fp128"][self.bits.ilog2() as usize - 4], format!("f{}", self.bits));
         if self.rng.bool() {
             let [x, y] = [last, "%b"].map(|value| self.emit(&format!("bitcast T {value} to {ty}")));
             let test = match self.rng.u8(..3) {
@@ -171,8 +187,9 @@ impl Chain<'_> {
             name if name.starts_with('f') => self.emit(&format!("{name} {ty} {x}, {y}")),
             name => self.emit(&format!("call {ty} @llvm.{name}.{suffix}({ty} {x}, {ty} {y})")),
         };
-        let rounded = match self.pick(&["fneg", "fma", "fabs", "floor", "ceil", "trunc", "round", "rint", "nearbyint"])
-        {
+        // llc rounds a fused multiply-add of halves twice.
+        let last_steps = ["fma", "fneg", "fabs", "floor", "ceil", "trunc", "round", "rint", "nearbyint"];
+        let rounded = match self.pick(&last_steps[usize::from(self.bits == 16)..]) {
             "fneg" => self.emit(&format!("fneg {ty} {mixed}")),
             "fma" => self.emit(&format!("call {ty} @llvm.fma.{suffix}({ty} {mixed}, {ty} {x}, {ty} {y})")),
             name => self.emit(&format!("call {ty} @llvm.{name}.{suffix}({ty} {mixed})")),
@@ -212,13 +229,17 @@ fn function(rng: &mut Rng, number: usize, widest: u32) -> String {
 on_each_machine!(operations_give_what_llc_gives);
 
 fn operations_give_what_llc_gives(machine: &Machine) {
-    const COUNT: usize = 3000;
+    let widest = if machine.triple == TRIPLE { 128 } else { 64 };
+    compare_with_llc(machine, 3000, |rng, number| function(rng, number, widest));
+}
+
+/// Each function is `void @fN(ptr %in0, ptr %in1, ptr %out)`, on 64 bytes each.
+pub fn compare_with_llc(machine: &Machine, count: usize, function: impl Fn(&mut Rng, usize) -> String) {
     let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
     let (mut rng, scratch) = (Rng::with_seed(seed), Scratch::default());
-    let functions: Vec<_> =
-        (0..COUNT).map(|number| function(&mut rng, number, if machine.triple == TRIPLE { 128 } else { 64 })).collect();
-    let table: String = (0..COUNT).map(|number| format!("ptr @f{number}, ")).collect();
-    let ir = format!("{}@functions = constant [{} x ptr] [{table}ptr null]\n", functions.concat(), COUNT + 1);
+    let functions: Vec<_> = (0..count).map(|number| function(&mut rng, number)).collect();
+    let table: String = (0..count).map(|number| format!("ptr @f{number}, ")).collect();
+    let ir = format!("{}@functions = constant [{} x ptr] [{table}ptr null]\n", functions.concat(), count + 1);
     scratch.write("harness.c", HARNESS);
     let expected = expected_output(machine, &scratch, &ir, "-O2 harness.c");
     for options in [machine.checked(OptLevel::O2), starved(machine, OptLevel::O0)] {

@@ -172,6 +172,7 @@ fn run(
     let plan = Plan {
         features,
         all_features,
+        source_files: emit::SourceFiles::new(&module).map_err(located(text))?,
         on_page: page::choose_functions(options, &module, &jobs),
         remarks: RemarkLog::new(&options.remarks, &pipeline, text)?,
         text,

@@ -32,6 +32,7 @@ pub struct Plan<'a> {
     pub module: &'a Module<'a>,
     pub pipeline: &'a Pipeline,
     pub options: &'a Options,
+    pub source_files: crate::emit::SourceFiles,
     pub remarks: RemarkLog<'a>,
     /// The positions of the functions whose code goes in the HTML report.
     pub on_page: Vec<usize>,

@@ -155,6 +155,12 @@ impl Builder<'_> {
         self.leaf(G_FRAME_INDEX, self.function.isa.stack_address, slot.into())
     }
 
+    pub fn thread_pointer(&mut self) -> VReg {
+        let pointer = self.function.new_vreg(self.pointer_type());
+        self.emit(G_THREAD_POINTER, &[def(pointer)]);
+        pointer
+    }
+
     /// The label of a run-time library function or variable.
     pub fn external(&mut self, name: &str) -> Operand {
         Label::External(self.function.text(name)).into()

@@ -5,9 +5,9 @@
 //! unbroken run, which the register allocator performs as a single parallel move.
 
 use minillc_ir::isa::PhysReg;
-use minillc_ir::llvm::{Convention, Passing, PassingFlags};
+use minillc_ir::llvm::{Convention, MAX_BITS, Passing, PassingFlags};
 use minillc_ir::mir::generic::*;
-use minillc_ir::mir::{Llt, Mem, Operand, SlotKind, VReg, def};
+use minillc_ir::mir::{Llt, Mem, Opcode, Operand, SlotKind, VReg, def};
 use minillc_ir::{Align, operands};
 use smallvec::SmallVec;
 
@@ -74,13 +74,31 @@ impl Assignment {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Leaf {
     pub ty: Llt,
-    /// The type in which it travels. A vector's lanes may be wider there.
+    /// The type in which it travels. A vector's lanes may be wider there, and more.
     pub passed: Llt,
     pub float: bool,
     pub align: Align,
 }
 
 impl Leaf {
+    /// A vector on a processor: in a power of two of lanes that fill at least 64 bits. Narrow integers are widened
+    /// for that. The standards leave small vectors open, and LLVM gives the lanes of a few an integer register each.
+    /// There is no leaf if it gets too wide.
+    pub fn vector(ty: Llt, has_floats: bool, native_bits: u32) -> Option<Self> {
+        if ty == Llt::vector(3, Llt::scalar(8))
+            || (ty.lanes(), native_bits, has_floats) == (1, 32, false) && ty.bits() <= 32
+        {
+            return Some(Self {
+                passed: Llt::vector(ty.lanes() as u16, Llt::scalar(native_bits)),
+                ..Self::new(ty, false)
+            });
+        }
+        let (lanes, bits) = (ty.lanes().next_power_of_two(), ty.element().bits().next_power_of_two().max(8));
+        let bits = if has_floats || lanes == 1 { bits } else { bits.max(64 / lanes) };
+        let lanes = Some(lanes.max(64 / bits)).filter(|lanes| u64::from(lanes * bits) <= MAX_BITS)?;
+        Some(Self { ty, ..Self::new(Llt::vector(lanes as u16, Llt::scalar(bits)), true) })
+    }
+
     pub fn new(ty: Llt, float: bool) -> Self {
         Self { ty, passed: ty, float, align: Align::of(ty.bytes().into()) }
     }
@@ -142,6 +160,31 @@ impl Plan {
             let group = Group { float: float_bits > 0, align: group[0].align, passing };
             self.target.assign(&mut self.state, &group, &mut self.pieces[first..]);
         }
+    }
+
+    /// Adds a value that goes in these registers.
+    pub fn add_in(&mut self, ty: Llt, regs: &[PhysReg], piece_bits: u32) {
+        self.leaves.push((Leaf::new(ty, false), Passing::default(), regs.len() as u16));
+        let ty = if regs.len() > 1 { Llt::scalar(piece_bits) } else { ty };
+        self.pieces.extend(regs.iter().map(|&reg| Piece { ty, place: Place::Reg(reg) }));
+    }
+
+    /// Emits an instruction that takes these values and gives those results, and changes the `clobbered` registers.
+    #[inline]
+    pub fn run(
+        &self,
+        builder: &mut Builder<'_>,
+        (opcode, explicit): (Opcode, &[Operand]),
+        values: &[VReg],
+        results: &Plan,
+        clobbered: &[PhysReg],
+    ) -> Registers {
+        let mut operands = SmallVec::from_slice(explicit);
+        self.send(builder, values, false, &mut operands);
+        let written = results.pieces.iter().flat_map(|piece| piece.place.registers());
+        operands.extend(written.chain(clobbered.iter().copied()).map(Operand::implicit_def));
+        builder.emit(opcode, &operands);
+        results.receive(builder)
     }
 
     /// Whether the pieces are where another plan's are, as far as both go.
@@ -213,7 +256,7 @@ impl Plan {
                     if ty.is_pointer() { builder.unary(G_INTTOPTR, ty, whole) } else { builder.bitcast(ty, whole) }
                 }
             };
-            if own == ty { value } else { builder.unary(G_TRUNC, own, value) }
+            if own == ty { value } else { reshape(builder, own, value) }
         });
         values.collect()
     }
@@ -223,7 +266,7 @@ impl Plan {
     fn send(&self, builder: &mut Builder<'_>, values: &[VReg], tail: bool, operands: &mut SmallVec<[Operand; 12]>) {
         let mut copies = SmallVec::<[(PhysReg, VReg); 8]>::from_slice(&self.hidden);
         for ((Leaf { ty: own, passed: ty, .. }, passing, pieces), &value) in self.each_leaf().zip(values) {
-            let value = if own == ty { value } else { builder.unary(G_ANYEXT, ty, value) };
+            let value = if own == ty { value } else { reshape(builder, ty, value) };
             if let Place::Split { .. } = pieces[0].place {
                 for (reg, offset) in pieces[0].place.registers().zip((0..).step_by(ty.bytes() as usize)) {
                     let (address, mem) = (builder.offset(value, offset.into()), Mem::new(0, passing.align));
@@ -297,25 +340,16 @@ impl Plan {
     /// Calls `callee`, a label or a register, with these arguments.
     pub fn call(&self, builder: &mut Builder<'_>, callee: Operand, values: &[VReg], results: &Plan) -> Registers {
         let opcodes = self.target.call_opcodes();
-        let mut operands = SmallVec::new();
-        operands.extend([callee, Operand::Mask(opcodes.mask)]);
-        self.send(builder, values, false, &mut operands);
-        for piece in &results.pieces {
-            if let Place::Reg(reg) = piece.place {
-                operands.push(Operand::implicit_def(reg));
-            }
-        }
         let opcode = match (callee.as_reg(), self.needs_landing) {
             (None, false) => opcodes.direct,
             (None, true) => opcodes.direct_with_landing,
             (Some(_), false) => opcodes.indirect,
             (Some(_), true) => opcodes.indirect_with_landing,
         };
-        builder.emit(opcode, &operands);
         let frame = &mut builder.function.frame;
         frame.has_calls = true;
         frame.outgoing = frame.outgoing.max(self.target.stack_align().round_up(self.state.stack));
-        results.receive(builder)
+        self.run(builder, (opcode, &[callee, Operand::Mask(opcodes.mask)]), values, results, &[])
     }
 
     pub fn tail_call(&self, builder: &mut Builder<'_>, callee: Operand, values: &[VReg]) {
@@ -338,6 +372,14 @@ impl Plan {
     }
 }
 
+/// A vector with the same first lanes in another type.
+fn reshape(builder: &mut Builder<'_>, ty: Llt, vector: VReg) -> VReg {
+    let mut lanes: Registers =
+        builder.lanes(vector).into_iter().map(|it| builder.resize(G_ANYEXT, ty.element(), it)).collect();
+    lanes.resize(ty.lanes() as usize, lanes[0]);
+    builder.vector(&lanes)
+}
+
 /// The type in which a piece is copied to or from `reg`.
 fn register_type(builder: &Builder<'_>, piece: Llt, reg: PhysReg) -> Llt {
     match u32::from(builder.function.isa.reg(reg).bits) {
@@ -358,7 +400,7 @@ pub(crate) fn stack_address(builder: &mut Builder<'_>, offset: u64, bytes: u32, 
 }
 
 /// Calls a function of the run-time library. Each argument, and the result, says whether it is a float.
-pub(crate) fn call_library(
+pub fn call_library(
     builder: &mut Builder<'_>,
     target: &'static dyn Lowering,
     name: &str,
@@ -370,7 +412,8 @@ pub(crate) fn call_library(
     let signature = if helper.is_some() { (Convention::SoftFloat, false) } else { PLAIN };
     let (mut plan, mut results) = (Plan::arguments(target, signature), Plan::results(target, signature));
     for &(value, float) in arguments {
-        plan.add(&[Leaf::new(builder.ty(value), float)], false, Passing::default());
+        let passing = Passing { flags: PassingFlags::ZERO_EXTEND, ..Passing::default() };
+        plan.add(&[Leaf::new(builder.ty(value), float)], false, passing);
     }
     for (ty, float) in result.into_iter().cycle().take(1 + skipped) {
         results.add(&[Leaf::new(ty, float)], false, Passing::default());

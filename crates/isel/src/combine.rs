@@ -90,6 +90,7 @@ fn extend_in_load(function: &mut Function, extension: Inst) -> Option<()> {
         .filter(|&load| !function[load].mem.flags.contains(MemFlags::ORDERED))?;
     let loaded = 8 * u32::from(function[load].mem.bytes);
     match function[load].opcode {
+        _ if function[result].ty.is_vector() => return None,
         G_LOAD | G_ZEXTLOAD if loaded == bits => {}
         G_SEXTLOAD if loaded <= bits => {}
         _ => return None,

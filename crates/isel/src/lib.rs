@@ -25,10 +25,10 @@ mod translate;
 
 pub use banks::BankSelector;
 pub use builder::Builder;
-pub use calls::{Assignment, Group, Piece, Place};
+pub use calls::{Assignment, Group, Piece, Place, call_library};
 pub use combine::Combiner;
 pub use cse::CommonSubexpressions;
-pub use legalize::{Action, LegalRule, Legalizer, ROUNDING, TRANSCENDENTAL};
+pub use legalize::{Action, LegalRule, Legalizer, ROUNDING, TRANSCENDENTAL, source_of_lane};
 pub use select::{InstructionSelector, Selector};
-pub use target::{CallOpcodes, Environment, GpuLowering, Helper, Lowering, VariadicArea};
+pub use target::{CallOpcodes, Environment, GpuLowering, Helper, InlineOperand, InlineSyntax, Lowering, VariadicArea};
 pub use translate::Translator;

@@ -42,7 +42,7 @@ pub struct Selector<'s> {
     at: At,
     result: Option<VReg>,
     depth: u32,
-    pool: HashMap<(i64, u32), minillc_ir::mir::PoolEntry>,
+    pool: HashMap<(i128, u32), minillc_ir::mir::PoolEntry>,
     gpu: Option<&'static dyn GpuLowering>,
     ignores_copies: bool,
     /// A leaf for which no rule matched.
@@ -243,6 +243,12 @@ impl Selector<'_> {
         self.function[reg].ty.bits().into()
     }
 
+    /// 0 unless the register holds a vector.
+    #[inline]
+    pub fn lanes(&self, reg: VReg) -> u32 {
+        self.function[reg].ty.lanes()
+    }
+
     /// What is known of the memory that the root accesses.
     #[inline]
     pub fn mem(&self) -> Mem {
@@ -344,8 +350,8 @@ impl Selector<'_> {
     }
 
     /// The label of a constant of `bits` bits in memory. A load that the same rule emits is known to read it.
-    pub fn pool_entry(&mut self, value: i64, bits: u32) -> Operand {
-        let bytes = bits / 8;
+    pub fn pool_entry(&mut self, value: impl Into<i128>, bits: u32) -> Operand {
+        let (value, bytes) = (value.into(), bits / 8);
         self.function[self.root].mem = Mem { flags: MemFlags::INVARIANT, ..Mem::new(bytes, Align::of(bytes.into())) };
         let entry = self
             .pool

@@ -2,7 +2,7 @@
 
 use minillc_ir::Align;
 use minillc_ir::isa::{Bank, Class, Features, Mask, PhysReg};
-use minillc_ir::llvm::{Convention, Input, SymbolData};
+use minillc_ir::llvm::{Convention, Input, SymbolData, ThreadModel};
 use minillc_ir::mir::{Inst, Llt, Opcode, Operand, VReg};
 use minillc_ir::pass::Pass;
 
@@ -36,6 +36,28 @@ pub struct Helper {
     pub skipped_results: usize,
 }
 
+/// What an operand of inline assembly has become.
+pub enum InlineOperand {
+    /// The registers that hold a value of so many bits, lowest first.
+    Registers(Vec<PhysReg>, u32),
+    /// The register that holds the address.
+    Memory(PhysReg),
+    Number(i64),
+    Symbol(String),
+}
+
+/// The letters of inline assembly's constraints and modifiers.
+pub struct InlineSyntax {
+    /// The bank that a letter asks for, the widest register of it, and the first unit that is out of bounds.
+    pub registers: fn(u8) -> Option<(Bank, u32, u16)>,
+    /// Whether a letter is one for constants that takes this one.
+    pub admits: fn(u8, i64) -> bool,
+    /// The register that a constraint names in braces, if not by its name in assembly.
+    pub alias: fn(&str) -> Option<PhysReg>,
+    /// An operand's text, given its modifier. Without this, only an empty template is taken.
+    pub spell: Option<fn(&InlineOperand, Option<char>) -> Option<String>>,
+}
+
 pub trait Lowering: Sync {
     /// The widest integer that one register holds.
     fn native_bits(&self) -> u32;
@@ -46,6 +68,11 @@ pub trait Lowering: Sync {
     fn stack_align(&self) -> Align;
 
     fn legal_rules(&self) -> &'static [LegalRule];
+
+    /// Whether it has an operation on vectors of 64 or 128 bits, with lanes of so many bits.
+    fn has_on_vectors(&self, _opcode: Opcode, _lane_bits: u32) -> bool {
+        false
+    }
 
     /// The pass that gives each value a bank.
     fn bank_selector(&self) -> Box<dyn Pass>;
@@ -66,6 +93,23 @@ pub trait Lowering: Sync {
 
     /// The target's own function in place of the one that libgcc calls `name`.
     fn helper(&self, _name: &str) -> Option<Helper> {
+        None
+    }
+
+    /// Does an atomic access that is not legal, if there is a way, and gives what the memory held.
+    fn atomic(&self, _builder: &mut Builder<'_>, _opcode: Opcode, _pointer: VReg, _values: &[VReg]) -> Option<VReg> {
+        None
+    }
+
+    /// The address of the thread's own copy of a variable.
+    fn thread_local(&self, _builder: &mut Builder<'_>, _label: Operand, _model: ThreadModel) -> VReg {
+        unreachable!("the reader refuses thread-local variables on a GPU")
+    }
+
+    fn inline_syntax(&self) -> &'static InlineSyntax;
+
+    /// The instructions for `__builtin_setjmp` and `__builtin_longjmp`. They take and give as a function does.
+    fn long_jumps(&self) -> Option<[Opcode; 2]> {
         None
     }
 

@@ -195,8 +195,8 @@ impl BlockPlacement {
                 _ => continue,
             };
             let is_code = |&inst: &Inst| !function.is(inst, Traits::META) && function[inst].opcode != function.isa.jump;
-            // An instruction that we do not know may define a label.
-            let is_unknown = |inst: Inst| function[inst].opcode == UNKNOWN;
+            // Inline assembly, or an instruction that we do not know, may define a label.
+            let is_unknown = |inst: Inst| function[inst].opcode == UNKNOWN || function.is(inst, Traits::TEXT);
             let too_long =
                 function.insts(tail).nth(4 * limit).is_some() || function.insts(tail).filter(is_code).count() > limit;
             let is_frame_point = function.frame.save_points.contains(&tail)

@@ -70,9 +70,10 @@ impl Pass for BranchRelaxation {
             return Ok(());
         }
         straighten(function);
-        // No instruction has more than twelve bytes, and no branch as selected reaches less than 32 KB.
+        // No instruction, or letter of inline assembly, has more than twelve bytes, and no branch as selected reaches less than 32 KB.
         let tables: usize = function.jump_tables.iter().map(Vec::len).sum();
-        let is_small = 12 * function.inst_count() + 2 * tables < 1 << 15
+        let texts: usize = function.texts.iter().map(String::len).sum();
+        let is_small = 12 * (function.inst_count() + texts) + 2 * tables < 1 << 15
             && function.layout.iter().all(|&block| function[block].align.bytes() <= 4);
         // Each round leaves more room for the growth that it causes, so there are few.
         for margin in std::iter::successors((!is_small).then_some(0), |margin| Some((2 * margin + 1).min(32))) {

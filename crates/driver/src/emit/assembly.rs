@@ -1,15 +1,16 @@
 //! Assembly text, in the syntax that both GNU `as` and `llvm-mc` accept.
 
-use gimli::write::CallFrameInstruction;
-use minillc_ir::isa::{AsmOperands, Features};
+use gimli::write::{CallFrameInstruction, RelocationTarget};
+use minillc_ir::isa::{AsmOperands, Features, Traits};
 use minillc_ir::llvm::{Chunk, Definition, Linkage, Module, Symbol, Visibility};
 use minillc_ir::mir::{Condition, Function, Inst, Label, Operand};
 use minillc_ir::text::{Hex, Show};
 use minillc_ir::{Align, Block, Id, Result, put, refuse};
 
 use super::ehabi::Entry;
+use super::lines::{Line, Origin};
 use super::sections::{self, Contents, Section, is_for_compiler, linker_name};
-use super::{Sink, cannot_emit, has_eh_frame};
+use super::{Sink, cannot_emit, has_frame_table};
 use crate::manager::Plan;
 
 /// Bytes in double quotes, with escapes.
@@ -79,6 +80,8 @@ impl Show for Section<'_> {
             Contents::ReadOnly => ("a", "progbits"),
             Contents::Writable => ("aw", "progbits"),
             Contents::Zeros => ("aw", "nobits"),
+            Contents::Thread => ("awT", "progbits"),
+            Contents::ThreadZeros => ("awT", "nobits"),
             Contents::Constructors => ("aw", "init_array"),
             Contents::Destructors => ("aw", "fini_array"),
             Contents::Note => ("a", "note"),
@@ -122,6 +125,7 @@ pub struct FunctionText<'a> {
     failed: bool,
     /// That of the instruction being written.
     condition: Option<Condition>,
+    marks: u32,
 }
 
 impl FunctionText<'_> {
@@ -189,7 +193,12 @@ impl Sink for FunctionText<'_> {
         function.defined_label(inst).map(|label| (self.local(".Ltmp", label.index()), ":\n")).show(self.out);
         self.out.push(b'\t');
         self.condition = function[inst].condition;
-        (row.print)(function.operands(inst), self);
+        match function.operands(inst) {
+            [_, Operand::Address { label: Label::External(text), .. }, ..] if row.is(Traits::TEXT) => {
+                put!(self.out, function.texts[*text])
+            }
+            operands => (row.print)(operands, self),
+        }
         self.out.push(b'\n');
         if row.table_entry > 0 {
             let start = self.local(".LJTI", function[inst].block().index());
@@ -208,6 +217,16 @@ impl Sink for FunctionText<'_> {
             align(self.out, Align::of(2));
         }
         if self.failed { cannot_emit(self.plan, self.function, inst) } else { Ok(()) }
+    }
+
+    fn line(&mut self, Line { file, line, column }: Line) {
+        put!(self.out, "\t.loc\t", file, " ", line, " ", column, "\n");
+    }
+
+    fn mark(&mut self) -> u32 {
+        self.marks += 1;
+        put!(self.out, ".Ld", self.function.symbol.index(), "_", self.marks, ":\n");
+        self.marks
     }
 
     fn unwind(&mut self, change: CallFrameInstruction) {
@@ -229,7 +248,7 @@ pub(super) fn function<'a>(
     out: &'a mut Vec<u8>,
     walk: impl FnOnce(&mut FunctionText<'a>) -> Result<()>,
 ) -> Result<()> {
-    let (module, symbol, unwinds) = (plan.module, function.symbol, has_eh_frame(plan, function.symbol));
+    let (module, symbol, unwinds) = (plan.module, function.symbol, has_frame_table(plan, function.symbol));
     let (format, arm_unwind) = (plan.target.object_format(), Entry::of(plan, function));
     out.reserve(32 * function.inst_count() + 256);
     put!(out, Section::of_code(plan, symbol));
@@ -238,7 +257,7 @@ pub(super) fn function<'a>(
     put!(out, format.odd_functions.then_some("\t.thumb_func\n"), Name(module, symbol), ":\n");
     put!(out, arm_unwind.as_ref().map(|_| "\t.fnstart\n"), unwinds.then_some("\t.cfi_startproc\n"));
     super::code::lost_labels(plan, function).for_each(|label| put!(out, Name(module, label), ":\n"));
-    let mut text = FunctionText { plan, function, number, out, failed: false, condition: None };
+    let mut text = FunctionText { plan, function, number, out, failed: false, condition: None, marks: 0 };
     walk(&mut text)?;
     match arm_unwind {
         Some(Entry::CannotUnwind) => put!(text.out, "\t.cantunwind\n\t.fnend\n"),
@@ -277,7 +296,12 @@ pub(super) fn function<'a>(
     Ok(())
 }
 
-pub(super) fn module(plan: &Plan<'_>, functions: &[Vec<u8>], kernels: &minillc_targets::Kernels) -> Result<Vec<u8>> {
+pub(super) fn module(
+    plan: &Plan<'_>,
+    functions: &[Vec<u8>],
+    origins: &[Option<Origin>],
+    kernels: &minillc_targets::Kernels,
+) -> Result<Vec<u8>> {
     let module = plan.module;
     for (symbol, data) in module.symbols.entries() {
         let own = (data.linkage != Linkage::Private).then(|| linker_name(module, symbol));
@@ -296,6 +320,18 @@ pub(super) fn module(plan: &Plan<'_>, functions: &[Vec<u8>], kernels: &minillc_t
     let out = &mut text;
     put!(out, module.source_name.as_ref().map(|name| ("\t.file\t", (Quoted(name), "\n"))));
     put!(out, super::description(plan).map(|description| description.directives), kernels.head, "\t.text\n");
+    for (path, number) in plan.source_files.paths.iter().zip(1u32..) {
+        let only_for_debugger = number == 1 && plan.target.object_format().unwind == minillc_targets::UnwindFormat::Arm;
+        put!(
+            out,
+            only_for_debugger.then_some("\t.cfi_sections\t.debug_frame\n"),
+            "\t.file\t",
+            number,
+            " ",
+            Quoted(path),
+            "\n"
+        );
+    }
     module.assembly.iter().for_each(|(_, line)| put!(out, line[..], "\n"));
     functions.iter().for_each(|function| out.extend_from_slice(function));
 
@@ -309,7 +345,7 @@ pub(super) fn module(plan: &Plan<'_>, functions: &[Vec<u8>], kernels: &minillc_t
         put!(out, datum.symbol.map(|symbol| (Name(module, symbol), ":\n")));
         for &chunk in &*datum.chunks {
             match chunk {
-                Chunk::Bytes(bytes) if datum.section.contents != Contents::Zeros => {
+                Chunk::Bytes(bytes) if datum.section.contents.has_bytes() => {
                     put!(out, "\t.ascii\t", Quoted(bytes.of(&module.bytes)), "\n")
                 }
                 Chunk::Bytes(_) | Chunk::Zeros(_) => put!(out, "\t.zero\t", sections::chunk_length(chunk), "\n"),
@@ -349,6 +385,30 @@ pub(super) fn module(plan: &Plan<'_>, functions: &[Vec<u8>], kernels: &minillc_t
             _ => {}
         }
     }
+    debug_sections(plan, origins, out)?;
     put!(out, kernels.tail, Section::plain(".note.GNU-stack", Contents::Marker));
     Ok(text)
+}
+
+/// The assembler makes the line table, from the `.loc` directives.
+fn debug_sections(plan: &Plan<'_>, origins: &[Option<Origin>], out: &mut Vec<u8>) -> Result<()> {
+    let described: Vec<_> = origins.iter().flatten().map(|origin| (origin, &[][..])).collect();
+    for (name, mut section) in super::dwarf::sections(plan, &described)? {
+        put!(out, Section::plain(name, Contents::Marker), ".L", name, ":\n");
+        if name == gimli::SectionId::DebugLine.name() {
+            continue;
+        }
+        let (bytes, mut done) = (section.0.slice(), 0);
+        section.1.sort_by_key(|relocation| relocation.offset);
+        for relocation in &section.1 {
+            put!(out, "\t.ascii\t", Quoted(&bytes[done..relocation.offset]), "\n\t.", relocation.size, "byte\t");
+            match relocation.target {
+                RelocationTarget::Symbol(function) => put!(out, ".Ld", function, "_", relocation.addend, "\n"),
+                RelocationTarget::Section(other) => put!(out, ".L", other.name(), Addend(relocation.addend), "\n"),
+            }
+            done = relocation.offset + usize::from(relocation.size);
+        }
+        put!(out, "\t.ascii\t", Quoted(&bytes[done..]), "\n");
+    }
+    Ok(())
 }

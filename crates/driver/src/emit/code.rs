@@ -4,11 +4,12 @@ use gimli::write::CallFrameInstruction;
 use minillc_ir::isa::{Fields, OperandKind, Traits};
 use minillc_ir::llvm::Symbol;
 use minillc_ir::mir::{Function, Inst, Label, Operand};
-use minillc_ir::{Align, Block, Id, Result};
+use minillc_ir::{Align, Block, Id, Result, refuse};
 use minillc_passes::CodeLayout;
 
 use super::ehabi::Entry;
-use super::{Sink, cannot_emit, has_eh_frame};
+use super::lines::Line;
+use super::{Sink, cannot_emit, has_frame_table};
 use crate::manager::Plan;
 
 #[derive(Clone, Copy)]
@@ -45,6 +46,7 @@ pub struct Code {
     pub turns: Vec<u32>,
     pub unwind: Option<Vec<(u32, CallFrameInstruction)>>,
     pub arm_unwind: Option<Entry>,
+    pub lines: Vec<(u32, Line)>,
 }
 
 pub(super) fn alignment(plan: &Plan<'_>, function: &Function) -> Align {
@@ -88,7 +90,7 @@ impl Encoder<'_> {
                 _ => self.refer(inst, *operand)?,
             };
         }
-        self.mark(row.is(Traits::DATA));
+        self.turn(row.is(Traits::DATA));
         let (bits, size) = function.isa.encode(row, &mut fields);
         self.code.bytes.extend_from_slice(&bits.to_le_bytes());
         self.code.bytes.truncate(here as usize + size);
@@ -97,7 +99,7 @@ impl Encoder<'_> {
 
     /// Notes where code turns to data, or back.
     #[inline]
-    fn mark(&mut self, is_data: bool) {
+    fn turn(&mut self, is_data: bool) {
         if is_data != (self.code.turns.len() % 2 == 1) {
             self.code.turns.push(self.code.bytes.len() as u32);
         }
@@ -105,7 +107,7 @@ impl Encoder<'_> {
 
     fn table(&mut self, branch: Inst) -> Option<()> {
         let (start, bytes) = (self.code.bytes.len() as u32, self.function.row(branch).table_entry);
-        self.mark(true);
+        self.turn(true);
         for &target in self.function.table_targets(branch) {
             let entry =
                 Some(self.layout.starts[target].checked_sub(start)? / 2).filter(|entry| entry >> (8 * bytes) == 0)?;
@@ -156,7 +158,18 @@ impl Sink for Encoder<'_> {
 
     #[inline]
     fn inst(&mut self, inst: Inst) -> Result<()> {
+        if self.function.is(inst, Traits::TEXT) {
+            refuse!(self.function[inst].loc, "inline assembly in an object; use -filetype=asm");
+        }
         self.encode(inst).map_or_else(|| cannot_emit(self.plan, self.function, inst), Ok)
+    }
+
+    fn line(&mut self, line: Line) {
+        self.code.lines.push((self.code.bytes.len() as u32, line));
+    }
+
+    fn mark(&mut self) -> u32 {
+        self.code.bytes.len() as u32
     }
 
     fn unwind(&mut self, change: CallFrameInstruction) {
@@ -183,8 +196,9 @@ pub(super) fn function<'a>(
         tables_align: Align::BYTE,
         entries: Vec::new(),
         turns: Vec::new(),
-        unwind: has_eh_frame(plan, function.symbol).then(Vec::new),
+        unwind: has_frame_table(plan, function.symbol).then(Vec::new),
         arm_unwind: Entry::of(plan, function),
+        lines: Vec::new(),
     };
     let mut table_starts = Vec::new();
     let mut reserve = |code: &mut Code, bytes: usize, align: Align| {

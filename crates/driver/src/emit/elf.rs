@@ -115,6 +115,7 @@ impl<'a> Symbols<'a> {
                     _ => elf::STB_GLOBAL,
                 };
                 let kind = match data.definition {
+                    _ if data.thread_local.is_some() => elf::STT_TLS,
                     Definition::Elsewhere => elf::STT_NOTYPE,
                     _ if data.is_function => elf::STT_FUNC,
                     _ => elf::STT_OBJECT,
@@ -186,6 +187,8 @@ fn header_of(contents: Contents) -> (elf::SectionType, elf::SectionFlags) {
         Contents::ReadOnly => (elf::SHT_PROGBITS, elf::SHF_ALLOC),
         Contents::Writable => (elf::SHT_PROGBITS, writable),
         Contents::Zeros => (elf::SHT_NOBITS, writable),
+        Contents::Thread => (elf::SHT_PROGBITS, writable | elf::SHF_TLS),
+        Contents::ThreadZeros => (elf::SHT_NOBITS, writable | elf::SHF_TLS),
         Contents::Constructors => (elf::SHT_INIT_ARRAY, writable),
         Contents::Destructors => (elf::SHT_FINI_ARRAY, writable),
         Contents::Note => (elf::SHT_NOTE, elf::SHF_ALLOC),

@@ -2,8 +2,10 @@
 
 mod assembly;
 mod code;
+mod dwarf;
 mod ehabi;
 mod elf;
+mod lines;
 mod object;
 mod sections;
 mod unwind;
@@ -18,6 +20,7 @@ use minillc_ir::{Block, Result, put, refuse};
 use minillc_targets::{Description, Kernels, UnwindFormat, Usage};
 
 use crate::manager::Plan;
+pub use lines::SourceFiles;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -30,6 +33,7 @@ pub enum Format {
 pub struct Emitted {
     output: Output,
     usage: Option<Usage>,
+    origin: Option<lines::Origin>,
 }
 
 enum Output {
@@ -43,12 +47,24 @@ trait Sink {
     fn inst(&mut self, inst: Inst) -> Result<()>;
     /// A change to the unwind information that holds from here on.
     fn unwind(&mut self, change: CallFrameInstruction);
+    /// The line of the source that the code is from, from here on.
+    fn line(&mut self, line: lines::Line);
+    /// A number by which debug information can refer to this place. In an object it is the offset.
+    fn mark(&mut self) -> u32;
 }
 
 #[derive(Default)]
 pub struct Emitter {
     layout: minillc_passes::CodeLayout,
+    walker: Walker,
+}
+
+#[derive(Default)]
+struct Walker {
     unwinder: unwind::Unwinder,
+    tracker: lines::Tracker,
+    /// That of the last function.
+    origin: Option<lines::Origin>,
 }
 
 impl Emitter {
@@ -59,15 +75,15 @@ impl Emitter {
         match plan.format {
             Format::Mir => Printer { function, module: plan.module }.document(&mut text),
             Format::Assembly => {
-                assembly::function(plan, function, number, &mut text, |sink| self.unwinder.walk(plan, function, sink))?
+                assembly::function(plan, function, number, &mut text, |sink| self.walker.walk(plan, function, sink))?
             }
             Format::Object => {
                 self.layout.compute(function);
-                return code::function(plan, function, &self.layout, |sink| self.unwinder.walk(plan, function, sink))
-                    .map(|code| Emitted { output: Output::Code(code), usage });
+                return code::function(plan, function, &self.layout, |sink| self.walker.walk(plan, function, sink))
+                    .map(|code| Emitted { output: Output::Code(code), usage, origin: self.walker.origin.take() });
             }
         }
-        Ok(Emitted { output: Output::Text(text), usage })
+        Ok(Emitted { output: Output::Text(text), usage, origin: self.walker.origin.take() })
     }
 }
 
@@ -76,8 +92,13 @@ fn needs_unwind_table(plan: &Plan<'_>, function: Symbol) -> bool {
     flags.contains(FunctionFlags::UNWIND_TABLE) || !flags.contains(FunctionFlags::NO_UNWIND)
 }
 
-fn has_eh_frame(plan: &Plan<'_>, function: Symbol) -> bool {
-    plan.target.object_format().unwind == UnwindFormat::Dwarf && needs_unwind_table(plan, function)
+/// Whether DWARF describes a function's frame. Where programs unwind by other means, that is only for a debugger.
+fn has_frame_table(plan: &Plan<'_>, function: Symbol) -> bool {
+    match plan.target.object_format().unwind {
+        UnwindFormat::None => false,
+        _ if plan.module.symbols[function].description.is_some() => true,
+        format => format == UnwindFormat::Dwarf && needs_unwind_table(plan, function),
+    }
 }
 
 /// What tells the linker about all of the module's code.
@@ -85,27 +106,32 @@ fn description(plan: &Plan<'_>) -> Option<Description> {
     (plan.target.object_format().description)(plan.module, plan.all_features)
 }
 
-impl unwind::Unwinder {
-    /// Gives a sink the blocks and the instructions in order, with the unwind information between them.
+impl Walker {
+    /// Gives a sink the blocks and the instructions in order, with the unwind and debug information between them.
     fn walk(&mut self, plan: &Plan<'_>, function: &Function, sink: &mut impl Sink) -> Result<()> {
-        let unwinds = has_eh_frame(plan, function.symbol) && self.prepare(plan.target, function);
+        let unwinds = has_frame_table(plan, function.symbol) && self.unwinder.prepare(plan.target, function);
+        let has_lines = self.tracker.start(plan, function, sink)?;
         for &block in &function.layout {
             sink.block(block);
             if unwinds {
-                self.enter(function, block, |change| sink.unwind(change));
+                self.unwinder.enter(function, block, |change| sink.unwind(change));
             }
             for inst in function.insts(block) {
                 let row = function.row(inst);
-                if row.size > 0 && function.features.has(row.needs) {
+                if row.size > 0 && function.features.has(row.needs) || row.is(Traits::TEXT) && function.size(inst) > 0 {
+                    if has_lines && !row.is(Traits::DATA) {
+                        self.tracker.step(plan, function, inst, sink)?;
+                    }
                     sink.inst(inst)?;
-                } else if !row.is(Traits::META) || function[inst].opcode == generic::UNKNOWN {
+                } else if !row.is(Traits::META | Traits::TEXT) || function[inst].opcode == generic::UNKNOWN {
                     return cannot_emit(plan, function, inst);
                 }
                 if unwinds && function[inst].flags.intersects(InstFlags::FRAME_SETUP | InstFlags::FRAME_DESTROY) {
-                    self.step(plan.target, function, inst, |change| sink.unwind(change));
+                    self.unwinder.step(plan.target, function, inst, |change| sink.unwind(change));
                 }
             }
         }
+        self.origin = has_lines.then(|| self.tracker.finish(function, sink));
         Ok(())
     }
 }
@@ -117,9 +143,10 @@ fn cannot_emit<T>(plan: &Plan<'_>, function: &Function, inst: Inst) -> Result<T>
 
 /// The whole output, given that of each function in order.
 pub fn module(plan: &Plan<'_>, functions: Vec<Emitted>) -> Result<Vec<u8>> {
-    let (mut texts, mut codes, mut usages) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut texts, mut codes, mut usages, mut origins) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for function in functions {
         usages.extend(function.usage);
+        origins.push(function.origin);
         match function.output {
             Output::Text(text) => texts.push(text),
             Output::Code(code) => codes.push(code),
@@ -130,8 +157,8 @@ pub fn module(plan: &Plan<'_>, functions: Vec<Emitted>) -> Result<Vec<u8>> {
         format.map_or(Ok(Kernels::default()), |format| (format.describe)(plan.module, plan.all_features, &usages))
     };
     match plan.format {
-        Format::Assembly => assembly::module(plan, &texts, &kernels()?),
-        Format::Object => object::module(plan, codes, &kernels()?),
+        Format::Assembly => assembly::module(plan, &texts, &origins, &kernels()?),
+        Format::Object => object::module(plan, codes, &origins, &kernels()?),
         Format::Mir => {
             let mut out = Vec::new();
             if plan.mir.is_none_or(|file| file.ir.is_some()) {

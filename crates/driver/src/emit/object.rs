@@ -1,16 +1,16 @@
 //! Putting a module's code and data into sections, and resolving what can be resolved before linking.
 
-use gimli::write::{
-    Address, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry, FrameTable, RelocateWriter,
-};
+use gimli::write::{Address, CommonInformationEntry, DebugFrame, EhFrame, FrameDescriptionEntry, FrameTable};
 use gimli::write::{CallFrameInstruction, RelocationTarget};
 use minillc_ir::llvm::{Chunk, Definition, Symbol};
 use minillc_ir::{Align, HashMap, Id, IdVec, Loc, Result, fail, id, refuse};
 
-use minillc_targets::{Description, Kernels};
+use minillc_targets::{Description, Kernels, UnwindFormat};
 
 use super::code::{Code, Referent};
+use super::dwarf::Written;
 use super::ehabi::Entry;
+use super::lines::Origin;
 use super::sections::{self, Contents, Datum, Section};
 use crate::manager::Plan;
 
@@ -77,7 +77,12 @@ struct DataAddress {
     addend: i64,
 }
 
-pub(super) fn module<'a>(plan: &'a Plan<'a>, functions: Vec<Code>, kernels: &Kernels) -> Result<Vec<u8>> {
+pub(super) fn module<'a>(
+    plan: &'a Plan<'a>,
+    mut functions: Vec<Code>,
+    origins: &[Option<Origin>],
+    kernels: &Kernels,
+) -> Result<Vec<u8>> {
     let module = plan.module;
     if let Some((loc, _)) = module.assembly.iter().find(|(_, text)| !text.trim_ascii().is_empty()) {
         refuse!(*loc, "module-level assembly in an object; use -filetype=asm");
@@ -96,11 +101,11 @@ pub(super) fn module<'a>(plan: &'a Plan<'a>, functions: Vec<Code>, kernels: &Ker
     object.sections[text].relocations.reserve(functions.iter().map(|code| code.references.len()).sum());
 
     let mut frames = Frames::default();
-    for mut code in functions {
-        let place = object.add_function(&code);
+    for code in &mut functions {
+        let place = object.add_function(code);
         code.arm_unwind.iter().for_each(|entry| object.add_arm_unwind(place, entry));
         if let Some(changes) = code.unwind.take() {
-            frames.add(plan, place, changes);
+            frames.add(plan, code.symbol, place.size, changes);
         }
     }
     let mut addresses = Vec::new();
@@ -118,6 +123,11 @@ pub(super) fn module<'a>(plan: &'a Plan<'a>, functions: Vec<Code>, kernels: &Ker
     }
     addresses.iter().try_for_each(|address| object.resolve(address))?;
     frames.write(&mut object);
+    let described =
+        origins.iter().zip(&functions).filter_map(|(origin, code)| Some((origin.as_ref()?, &code.lines[..])));
+    for (name, section) in super::dwarf::sections(plan, &described.collect::<Vec<_>>())? {
+        object.add_dwarf(Section::plain(name, Contents::Marker), Align::BYTE, section);
+    }
     object.add_kernels(kernels);
     if let Some(Description { section, elf_type, is_loaded, align, bytes, .. }) = super::description(plan) {
         object.append(Section::plain(section, Contents::Other { elf_type, is_loaded }), align, &bytes);
@@ -145,7 +155,7 @@ impl<'a> Object<'a> {
         let section = self.section(section);
         let data = &mut self.sections[section];
         let offset = align.round_up(data.size);
-        if data.section.contents != Contents::Zeros {
+        if data.section.contents.has_bytes() {
             let filler =
                 if data.section.contents == Contents::Code { self.plan.target.object_format().nop } else { &[0] };
             data.bytes.extend((data.size..offset).map(|at| filler[at as usize % filler.len()]));
@@ -246,6 +256,25 @@ impl<'a> Object<'a> {
         }
     }
 
+    fn add_dwarf(&mut self, section: Section<'a>, align: Align, Written(bytes, relocations): Written) {
+        let place = self.append(section, align, bytes.slice());
+        for relocation in relocations {
+            let (section, start) = match relocation.target {
+                RelocationTarget::Symbol(function) => {
+                    self.places[Symbol::new(function)].map(|code| (code.section, code.offset)).expect("code")
+                }
+                RelocationTarget::Section(other) => (self.section(Section::plain(other.name(), Contents::Marker)), 0),
+            };
+            let kind = (self.plan.target.object_format().data_relocation)(relocation.size, relocation.eh_pe.is_some());
+            self.sections[place.section].relocations.push(Relocation {
+                offset: place.offset + relocation.offset as u64,
+                kind: kind.expect("every target relocates words and pointers"),
+                target: Target::Section(section),
+                addend: relocation.addend + start as i64,
+            });
+        }
+    }
+
     fn relative_word(&self) -> u32 {
         (self.plan.target.object_format().data_relocation)(4, true).expect("every target has a relative word")
     }
@@ -260,7 +289,7 @@ impl<'a> Object<'a> {
     }
 
     fn add_datum(&mut self, datum: Datum<'a>, addresses: &mut Vec<DataAddress>) -> Result<()> {
-        let (module, has_bytes) = (self.plan.module, datum.section.contents != Contents::Zeros);
+        let (module, has_bytes) = (self.plan.module, datum.section.contents.has_bytes());
         let length: u64 = datum.chunks.iter().map(|&chunk| sections::chunk_length(chunk)).sum();
         let section = self.section(datum.section.clone());
         if has_bytes && datum.align.round_up(self.sections[section].size) + length > MAX_SECTION {
@@ -309,33 +338,15 @@ impl<'a> Object<'a> {
     }
 }
 
-/// The `.eh_frame` section.
+/// The `.eh_frame` section, or `.debug_frame` where that is not how programs unwind.
 #[derive(Default)]
 struct Frames {
     table: FrameTable,
     common: Option<gimli::write::CieId>,
 }
 
-struct FrameWriter(EndianVec<gimli::LittleEndian>, Vec<gimli::write::Relocation>);
-
-impl RelocateWriter for FrameWriter {
-    type Writer = EndianVec<gimli::LittleEndian>;
-
-    fn writer(&self) -> &Self::Writer {
-        &self.0
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.0
-    }
-
-    fn relocate(&mut self, relocation: gimli::write::Relocation) {
-        self.1.push(relocation);
-    }
-}
-
 impl Frames {
-    fn add(&mut self, plan: &Plan<'_>, code: Place, changes: Vec<(u32, CallFrameInstruction)>) {
+    fn add(&mut self, plan: &Plan<'_>, function: Symbol, size: u64, changes: Vec<(u32, CallFrameInstruction)>) {
         let common = *self.common.get_or_insert_with(|| {
             let (isa, format) = (plan.target.isa(), plan.target.object_format());
             let number = |reg| gimli::Register(isa.reg(reg).dwarf);
@@ -346,14 +357,14 @@ impl Frames {
             };
             let mut common =
                 CommonInformationEntry::new(encoding, format.nop.len() as u8, -4, number(isa.return_address));
-            common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+            if format.unwind == UnwindFormat::Dwarf {
+                common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+            }
             common.add_instruction(CallFrameInstruction::Cfa(number(isa.stack_pointer), 0));
             self.table.add_cie(common)
         });
-        let mut entry = FrameDescriptionEntry::new(
-            Address::Symbol { symbol: code.section.index(), addend: code.offset as i64 },
-            code.size as u32,
-        );
+        let mut entry =
+            FrameDescriptionEntry::new(Address::Symbol { symbol: function.index(), addend: 0 }, size as u32);
         changes.into_iter().for_each(|(offset, change)| entry.add_instruction(offset, change));
         self.table.add_fde(common, entry);
     }
@@ -362,18 +373,15 @@ impl Frames {
         if self.common.is_none() {
             return;
         }
-        let mut writer = EhFrame(FrameWriter(EndianVec::new(gimli::LittleEndian), Vec::new()));
-        self.table.write_eh_frame(&mut writer).expect("offsets are multiples of their factors");
-        let (FrameWriter(bytes, relocations), kind) = (writer.0, object.relative_word());
-        let place = object.append(Section::plain(".eh_frame", Contents::ReadOnly), Align::of(8), bytes.slice());
-        object.sections[place.section].relocations.extend(relocations.into_iter().filter_map(|relocation| {
-            let RelocationTarget::Symbol(section) = relocation.target else { return None };
-            Some(Relocation {
-                offset: place.offset + relocation.offset as u64,
-                kind,
-                target: Target::Section(SectionId::new(section)),
-                addend: relocation.addend,
-            })
-        }));
+        const FACTORS: &str = "offsets are multiples of their factors";
+        if object.plan.target.object_format().unwind == UnwindFormat::Dwarf {
+            let mut section = EhFrame(Written::default());
+            self.table.write_eh_frame(&mut section).expect(FACTORS);
+            object.add_dwarf(Section::plain(".eh_frame", Contents::ReadOnly), Align::of(8), section.0);
+        } else {
+            let mut section = DebugFrame(Written::default());
+            self.table.write_debug_frame(&mut section).expect(FACTORS);
+            object.add_dwarf(Section::plain(".debug_frame", Contents::Marker), Align::of(4), section.0);
+        }
     }
 }

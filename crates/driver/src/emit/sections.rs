@@ -15,6 +15,9 @@ pub enum Contents {
     Writable,
     /// Writable, and all zeros, so it takes no room in the file.
     Zeros,
+    /// What each thread gets a copy of.
+    Thread,
+    ThreadZeros,
     Constructors,
     Destructors,
     Note,
@@ -27,6 +30,12 @@ pub enum Contents {
         elf_type: u32,
         is_loaded: bool,
     },
+}
+
+impl Contents {
+    pub fn has_bytes(self) -> bool {
+        !matches!(self, Self::Zeros | Self::ThreadZeros)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -73,6 +82,8 @@ impl<'a> Section<'a> {
         let is_relocated_at_load = plan.code.relocation != RelocationModel::Static
             && chunks.iter().any(|chunk| matches!(chunk, Chunk::Address { minus: None, .. }));
         let (base, contents) = match (constant, is_relocated_at_load) {
+            _ if data.thread_local.is_some() && is_zero => (".tbss", Contents::ThreadZeros),
+            _ if data.thread_local.is_some() => (".tdata", Contents::Thread),
             (true, false) => (".rodata", Contents::ReadOnly),
             (true, true) => (".data.rel.ro", Contents::Writable),
             (false, _) if is_zero => (".bss", Contents::Zeros),
@@ -83,6 +94,8 @@ impl<'a> Section<'a> {
         };
         let is = |kind: &str| name.strip_prefix(kind.as_bytes()).is_some_and(|rest| rest.is_empty() || rest[0] == b'.');
         let contents = match contents {
+            Contents::ThreadZeros if is(".tbss") => contents,
+            Contents::Thread | Contents::ThreadZeros => Contents::Thread,
             _ if is(".text") => Contents::Code,
             _ if is(".init_array") => Contents::Constructors,
             _ if is(".fini_array") => Contents::Destructors,
@@ -110,6 +123,7 @@ pub fn data<'a>(plan: &Plan<'a>) -> Result<Vec<Datum<'a>>> {
     for (symbol, data) in module.symbols.entries() {
         let Definition::Variable { contents, constant } = data.definition else { continue };
         let chunks = contents.of(&module.chunks);
+        let is_own = |chunk: &Chunk| matches!(*chunk, Chunk::Address { symbol, .. } if module.symbols[symbol].thread_local.is_some());
         match (&*data.name, data.linkage) {
             (b"llvm.global_ctors", _) => {
                 all.extend(function_list(plan, data, chunks, ".init_array", Contents::Constructors))
@@ -120,6 +134,9 @@ pub fn data<'a>(plan: &Plan<'a>) -> Result<Vec<Datum<'a>>> {
             _ if is_for_compiler(data) => {}
             (_, Linkage::Appending) => refuse!(data.loc, "`appending` linkage, other than for LLVM's own lists"),
             (_, Linkage::Common) => {}
+            _ if chunks.iter().any(is_own) => {
+                refuse!(data.loc, "the address of a thread-local variable in an initializer")
+            }
             _ => {
                 // Two variables must not share an address.
                 let chunks = if data.size == 0 { Cow::Owned(vec![Chunk::Zeros(1)]) } else { Cow::Borrowed(chunks) };

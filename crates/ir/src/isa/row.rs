@@ -45,6 +45,8 @@ bitflags! {
         const SOURCES = 1 << 20;
         /// A branch that each lane takes or not on its own.
         const DIVERGENT = 1 << 21;
+        /// Inline assembly, whose first operand bounds its size.
+        const TEXT = 1 << 22;
     }
 }
 

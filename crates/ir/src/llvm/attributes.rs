@@ -123,6 +123,6 @@ pub struct Passing {
     pub pointee_align: Align,
     /// The alignment of the copy for `BY_VALUE`; otherwise, if above 1, the alignment on the stack.
     pub align: Align,
-    /// The size of what `BY_VALUE` or `BY_REFERENCE` points to.
+    /// The size of what `BY_VALUE`, `BY_REFERENCE` or an operand of inline assembly points to.
     pub bytes: u32,
 }

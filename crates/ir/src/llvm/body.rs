@@ -208,6 +208,8 @@ pub struct Body {
     pub incoming: Vec<(Value, Block)>,
     /// The blocks that `blockaddress` names.
     pub addressed: Vec<(Block, Symbol)>,
+    /// The debug location of each instruction that has one, in order.
+    pub locations: Vec<(Loc, super::Node)>,
     /// The entry is block 0.
     pub cfg: Cfg,
     pub(super) blocks: IdVec<Block, BlockData>,
@@ -224,6 +226,7 @@ impl Body {
         self.indices.clear();
         self.incoming.clear();
         self.addressed.clear();
+        self.locations.clear();
         self.blocks.clear();
         self.insts.clear();
         self.successors.clear();

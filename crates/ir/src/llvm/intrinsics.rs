@@ -22,9 +22,23 @@ pub enum Intrinsic {
     /// A multiplication and an addition that may be fused.
     MultiplyAdd,
     IsFloatClass,
+    /// The number of the first lane that is not zero.
+    FirstLane,
+    /// A function of the math library that gives a second result, or both, through pointers.
+    FractionAndExponent,
+    FractionAndWhole,
+    SineAndCosine,
     MemoryCopy,
     MemoryMove,
     MemorySet,
+    /// The same two, which must not call a function.
+    InlineCopy,
+    InlineSet,
+    ClearCache,
+    SetJump,
+    LongJump,
+    /// Inline assembly, with the place of its template. Its constraints follow that.
+    Assembly(crate::Loc),
     LoadRelative,
     VaStart,
     VaCopy,
@@ -78,6 +92,15 @@ impl Intrinsic {
             "fmuladd" => Self::MultiplyAdd,
             "is.fpclass" => Self::IsFloatClass,
             "memcpy" => Self::MemoryCopy,
+            "memcpy.inline" => Self::InlineCopy,
+            "memset.inline" => Self::InlineSet,
+            "experimental.cttz.elts" => Self::FirstLane,
+            "frexp" => Self::FractionAndExponent,
+            "modf" => Self::FractionAndWhole,
+            "sincos" => Self::SineAndCosine,
+            "clear_cache" => Self::ClearCache,
+            "eh.sjlj.setjmp" => Self::SetJump,
+            "eh.sjlj.longjmp" => Self::LongJump,
             "memmove" => Self::MemoryMove,
             "memset" => Self::MemorySet,
             "load.relative" => Self::LoadRelative,
@@ -90,8 +113,8 @@ impl Intrinsic {
     }
 
     /// The result and the first arguments, one letter each: `i` an integer, `f` a float, `p` a pointer, `v` void, `*`
-    /// anything, `c` an integer constant, `o` a structure of the first argument's type and `i1`, `V` a vector of the result's type, and `=` the type of
-    /// the first argument.
+    /// anything, `c` an integer constant, `V` a vector of the result's type, `I` one of integers, and `=` the type of
+    /// the first argument. `o`, `e` and `2` are pairs of that type and `i1`, `i32` or the same again.
     pub(super) fn signature(self) -> &'static [u8] {
         match self {
             Self::Operation(G_ABS | G_CTLZ | G_CTTZ | G_CTPOP | G_BSWAP | G_BITREVERSE) => b"=i",
@@ -99,10 +122,10 @@ impl Intrinsic {
             Self::Operation(G_SCMP | G_UCMP) => b"ii=",
             Self::Operation(G_PTRMASK) => b"=pi",
             Self::Operation(G_FPOWI | G_FLDEXP) => b"=fi",
-            Self::Operation(G_LROUND | G_INTRINSIC_LRINT) => b"if",
+            Self::Operation(G_LROUND | G_INTRINSIC_LRINT | G_FPTOSI_SAT | G_FPTOUI_SAT) => b"if",
             Self::Operation(G_FMA) | Self::MultiplyAdd => b"=f==",
-            Self::Operation(G_STACKSAVE) => b"p",
-            Self::Operation(G_STACKRESTORE) | Self::VaStart => b"vp",
+            Self::Operation(G_STACKSAVE | G_THREAD_POINTER) => b"p",
+            Self::Operation(G_STACKRESTORE) | Self::VaStart | Self::LongJump => b"vp",
             Self::Operation(G_TRAP | G_DEBUGTRAP | G_GROUP_BARRIER) | Self::Hint => b"v",
             Self::Operation(opcode) => match ROWS[opcode.index()].operands {
                 [crate::isa::OperandKind::Int, ..] => b"=i=",
@@ -110,17 +133,21 @@ impl Intrinsic {
                 _ => b"=f=",
             },
             Self::Reduction(G_FADD | G_FMUL) => b"=fV",
-            Self::Reduction(G_FMINNUM | G_FMAXNUM) => b"fV",
+            Self::Reduction(G_FMINNUM | G_FMAXNUM | G_FMINIMUM | G_FMAXIMUM) => b"fV",
             Self::Reduction(_) => b"iV",
             Self::WithOverflow(_) => b"oi=",
             Self::Identity => b"=*",
-            Self::Constant(_) | Self::Input(_) | Self::Unknown => b"*",
+            Self::Constant(_) | Self::Input(_) | Self::Assembly(_) | Self::Unknown => b"*",
+            Self::FirstLane => b"iI",
+            Self::FractionAndExponent => b"ef",
+            Self::FractionAndWhole | Self::SineAndCosine => b"2f",
+            Self::SetJump => b"ip",
             Self::ObjectSize => b"ipc",
             Self::IsFloatClass => b"ifc",
-            Self::MemoryCopy | Self::MemoryMove => b"vppic",
-            Self::MemorySet => b"vpiic",
+            Self::MemoryCopy | Self::MemoryMove | Self::InlineCopy => b"vppic",
+            Self::MemorySet | Self::InlineSet => b"vpiic",
             Self::LoadRelative => b"ppi",
-            Self::VaCopy => b"vpp",
+            Self::VaCopy | Self::ClearCache => b"vpp",
             Self::FrameAddress | Self::ReturnAddress => b"pc",
         }
     }
@@ -131,6 +158,7 @@ const REDUCTIONS: &[(&str, Opcode)] = &[
     ("add", G_ADD), ("mul", G_MUL), ("and", G_AND), ("or", G_OR), ("xor", G_XOR),
     ("smin", G_SMIN), ("smax", G_SMAX), ("umin", G_UMIN), ("umax", G_UMAX),
     ("fadd", G_FADD), ("fmul", G_FMUL), ("fmin", G_FMINNUM), ("fmax", G_FMAXNUM),
+    ("fminimum", G_FMINIMUM), ("fmaximum", G_FMAXIMUM),
 ];
 
 #[rustfmt::skip]
@@ -139,6 +167,8 @@ const OPERATIONS: &[(&str, Opcode)] = &[
     ("scmp", G_SCMP), ("ucmp", G_UCMP), ("fshl", G_FSHL), ("fshr", G_FSHR), ("ptrmask", G_PTRMASK),
     ("ctlz", G_CTLZ), ("cttz", G_CTTZ), ("ctpop", G_CTPOP), ("bswap", G_BSWAP), ("bitreverse", G_BITREVERSE),
     ("sadd.sat", G_SADDSAT), ("uadd.sat", G_UADDSAT), ("ssub.sat", G_SSUBSAT), ("usub.sat", G_USUBSAT),
+    ("sshl.sat", G_SSHLSAT), ("ushl.sat", G_USHLSAT), ("fptosi.sat", G_FPTOSI_SAT), ("fptoui.sat", G_FPTOUI_SAT),
+    ("minimumnum", G_FMINIMUMNUM), ("maximumnum", G_FMAXIMUMNUM), ("canonicalize", G_FCANONICALIZE),
     ("fabs", G_FABS), ("sqrt", G_FSQRT), ("fma", G_FMA), ("copysign", G_FCOPYSIGN),
     ("minnum", G_FMINNUM), ("maxnum", G_FMAXNUM), ("minimum", G_FMINIMUM), ("maximum", G_FMAXIMUM),
     ("floor", G_FFLOOR), ("ceil", G_FCEIL), ("trunc", G_INTRINSIC_TRUNC), ("rint", G_FRINT),
@@ -148,6 +178,6 @@ const OPERATIONS: &[(&str, Opcode)] = &[
     ("atan2", G_FATAN2), ("sinh", G_FSINH), ("cosh", G_FCOSH), ("tanh", G_FTANH),
     ("exp", G_FEXP), ("exp2", G_FEXP2), ("exp10", G_FEXP10), ("log", G_FLOG), ("log2", G_FLOG2), ("log10", G_FLOG10),
     ("pow", G_FPOW), ("powi", G_FPOWI), ("ldexp", G_FLDEXP),
-    ("stacksave", G_STACKSAVE), ("stackrestore", G_STACKRESTORE),
+    ("stacksave", G_STACKSAVE), ("stackrestore", G_STACKRESTORE), ("thread.pointer", G_THREAD_POINTER),
     ("trap", G_TRAP), ("ubsantrap", G_TRAP), ("debugtrap", G_DEBUGTRAP),
 ];

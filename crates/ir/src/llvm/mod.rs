@@ -6,6 +6,7 @@
 
 mod attributes;
 mod body;
+mod debug;
 mod gpu;
 mod intrinsics;
 mod module;
@@ -14,9 +15,10 @@ mod types;
 
 pub use attributes::{Attributes, Convention, FramePointer, FunctionFlags, Passing, PassingFlags};
 pub use body::{Argument, Body, Call, Constants, Inst, Op, Successor, Value, ValueData, ValueKind};
+pub use debug::{DebugNode, Node};
 pub use gpu::{Input, Kernel, KernelParameter, LOCAL_SPACE, Launch};
 pub use intrinsics::Intrinsic;
-pub use module::{Chunk, Definition, Linkage, Module, Symbol, SymbolData, Visibility};
+pub use module::{Chunk, Definition, Linkage, Module, Symbol, SymbolData, ThreadModel, Visibility};
 pub use read::{BodyReader, Cursor, Name, Outline};
 pub use types::{Compound, DataLayout, FloatKind, Layout, Type, TypeKind, TypeTable, Types};
 

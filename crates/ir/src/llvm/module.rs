@@ -37,6 +37,17 @@ pub enum Visibility {
     Protected,
 }
 
+/// How code finds a thread's own copy of a variable. Each is faster than the one before, and assumes more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ThreadModel {
+    /// It asks the dynamic linker.
+    Dynamic,
+    /// It loads the distance from the thread pointer, which is fixed once the program starts.
+    InitialExec,
+    /// The linker knows that distance.
+    LocalExec,
+}
+
 /// A piece of a variable's initial contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Chunk {
@@ -84,7 +95,7 @@ pub struct SymbolData<'a> {
     pub linkage: Linkage,
     pub visibility: Visibility,
     pub dso_local: bool,
-    pub thread_local: bool,
+    pub thread_local: Option<ThreadModel>,
     pub is_function: bool,
     /// Other than 0 only on a GPU.
     pub address_space: u8,
@@ -99,6 +110,8 @@ pub struct SymbolData<'a> {
     pub convention: Convention,
     pub attributes: Attributes<'a>,
     pub intrinsic: Option<Intrinsic>,
+    /// What describes it in the debug information.
+    pub description: Option<super::Node>,
     /// How a function takes its result and then its parameters; empty if there is nothing to say about any.
     pub passing: Vec<Passing>,
     /// The blocks of a function whose addresses are taken.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Edge, Frame, JumpTable, Kept, Llt, Mem, Opcode, Operand, PoolEntry, Reg, TextId, VReg, generic};
 use crate::isa::{Bank, Class, Features, Isa, Row, Traits, UnitSet};
-use crate::llvm::Symbol;
+use crate::llvm::{Node, Symbol};
 use crate::{Align, Block, Id, IdVec, Loc, id};
 
 id! {
@@ -127,6 +127,8 @@ pub struct Function {
     pub pool: IdVec<PoolEntry, Vec<u8>>,
     pub texts: IdVec<TextId, String>,
     pub kept: Kept,
+    /// The debug location of the instructions from each place of the input, in order.
+    pub locations: Vec<(Loc, Node)>,
     /// The register units that hold a value at the start of each block. Blocks past its end have none.
     pub(super) live_in: IdVec<Block, UnitSet>,
     /// The place that new instructions are attributed to.
@@ -180,6 +182,7 @@ impl Function {
             pool: IdVec::default(),
             texts: IdVec::default(),
             kept: Kept::default(),
+            locations: Vec::new(),
             live_in: IdVec::default(),
             loc: Loc::default(),
             insts: IdVec::default(),
@@ -200,6 +203,7 @@ impl Function {
         self.pool.clear();
         self.texts.clear();
         self.kept = Kept::default();
+        self.locations.clear();
         self.live_in.clear();
         self.insts.clear();
         self.inst_count = 0;
@@ -319,10 +323,17 @@ impl Function {
         row.is(Traits::LABEL).then(|| self.operands(inst)[row.operands.len() - 1].as_local_label())?
     }
 
+    pub fn location(&self, inst: Inst) -> Option<Node> {
+        self.locations.binary_search_by_key(&self[inst].loc, |it| it.0).ok().map(|index| self.locations[index].1)
+    }
+
     /// The bytes that an instruction takes in the code.
     #[inline]
     pub fn size(&self, inst: Inst) -> u32 {
         let row = self.row(inst);
+        if row.is(Traits::TEXT) {
+            return self.operands(inst)[0].imm().clamp(0, 1 << 28) as u32;
+        }
         let entries = if row.table_entry == 0 { 0 } else { self.table_targets(inst).len() as u32 };
         let is_literal = |(&kind, operand)| self.isa.is_literal(kind, operand);
         let has_literal = row.is(Traits::SOURCES) && row.operands.iter().zip(self.operands(inst)).any(is_literal);

@@ -41,6 +41,9 @@ rows! {
     // An instruction that the target does not describe. Its name is kept beside the function.
     UNKNOWN: [] = [] [VARIADIC EFFECTS LOAD STORE];
 
+    // Our own: inline assembly. It has the most bytes that it can take and, unless that is 0, its finished text.
+    INLINE_TEXT: [] = [IMM] [VARIADIC EFFECTS LOAD STORE TEXT];
+
     // Leaves. They have no inputs, and selection builds each anew where it is used.
     G_IMPLICIT_DEF: [Value] = [] [REMAT];
     G_CONSTANT: [Int] = [IMM] [REMAT];
@@ -49,8 +52,8 @@ rows! {
 
     G_ADD G_MUL G_AND G_OR G_XOR G_SMULH G_UMULH G_SMIN G_SMAX G_UMIN G_UMAX G_SADDSAT G_UADDSAT:
         [Int] = [Int, Int] [COMMUTATIVE];
-    G_SUB G_SDIV G_UDIV G_SREM G_UREM G_SHL G_LSHR G_ASHR G_ROTR G_PTR_ADD G_PTRMASK G_SSUBSAT G_USUBSAT G_SCMP G_UCMP:
-        [Int] = [Int, Int] [];
+    G_SUB G_SDIV G_UDIV G_SREM G_UREM G_SHL G_LSHR G_ASHR G_ROTR G_PTR_ADD G_PTRMASK G_SSUBSAT G_USUBSAT G_SCMP G_UCMP
+        G_SSHLSAT G_USHLSAT: [Int] = [Int, Int] [];
     G_FSHL G_FSHR: [Int] = [Int, Int, Int] [];
     G_ABS G_CTLZ G_CTTZ G_CTPOP G_BSWAP G_BITREVERSE: [Int] = [Int] [];
     G_SADDO G_UADDO G_SSUBO G_USUBO G_SMULO G_UMULO: [Int, Int] = [Int, Int] [];
@@ -66,21 +69,26 @@ rows! {
     G_SHL_PAIR G_LSHR_PAIR G_ASHR_PAIR: [Int, Int] = [Int, Int, Int] [];
     // The predicate is "less than" or its opposite.
     G_ICMP_PAIR: [Int] = [Predicate, Int, Int, Int, Int] [];
-    G_BUILD_VECTOR: [Float] = [Int, Int] [VARIADIC];
-    G_EXTRACT_VECTOR_ELT: [Int] = [Float, Int] [];
+    // A narrow lane is in the low bits of its register.
+    G_BUILD_VECTOR: [Float] = [Value, Value] [VARIADIC];
+    G_EXTRACT_VECTOR_ELT: [Value] = [Float, Int] [];
+    // Once legal, a comparison of vectors sets all the bits of a lane, and a select of them goes bit by bit.
     G_ICMP: [Int] = [Predicate, Int, Int] [];
     G_SELECT: [Value] = [Int, Value, Value] [];
 
-    G_FADD G_FMUL G_FMINNUM G_FMAXNUM G_FMINIMUM G_FMAXIMUM: [Float] = [Float, Float] [COMMUTATIVE];
+    G_FADD G_FMUL G_FMINNUM G_FMAXNUM G_FMINIMUM G_FMAXIMUM G_FMINIMUMNUM G_FMAXIMUMNUM:
+        [Float] = [Float, Float] [COMMUTATIVE];
     G_FSUB G_FDIV G_FREM G_FCOPYSIGN G_FPOW: [Float] = [Float, Float] [];
     G_FMA: [Float] = [Float, Float, Float] [];
     G_FNEG G_FABS G_FSQRT G_FFLOOR G_FCEIL G_FRINT G_FNEARBYINT G_INTRINSIC_TRUNC G_INTRINSIC_ROUND
-        G_INTRINSIC_ROUNDEVEN G_FPEXT G_FPTRUNC
+        G_INTRINSIC_ROUNDEVEN G_FPEXT G_FPTRUNC G_FCANONICALIZE
         G_FSIN G_FCOS G_FTAN G_FASIN G_FACOS G_FATAN G_FSINH G_FCOSH G_FTANH
         G_FEXP G_FEXP2 G_FEXP10 G_FLOG G_FLOG2 G_FLOG10: [Float] = [Float] [];
+    // Our own: a half is in the low bits of a 32-bit register.
+    G_FROM_HALF G_TO_HALF: [Float] = [Float] [];
     G_FATAN2: [Float] = [Float, Float] [];
     G_FPOWI G_FLDEXP: [Float] = [Float, Int] [];
-    G_FPTOSI G_FPTOUI G_LROUND G_INTRINSIC_LRINT: [Int] = [Float] [];
+    G_FPTOSI G_FPTOUI G_FPTOSI_SAT G_FPTOUI_SAT G_LROUND G_INTRINSIC_LRINT: [Int] = [Float] [];
     G_SITOFP G_UITOFP: [Float] = [Int] [];
     G_FCMP: [Int] = [Predicate, Float, Float] [];
 
@@ -93,6 +101,7 @@ rows! {
     G_ATOMICRMW_MIN G_ATOMICRMW_UMAX G_ATOMICRMW_UMIN G_ATOMICRMW_NAND G_ATOMICRMW_FADD G_ATOMICRMW_FSUB G_ATOMICRMW_FMAX
     G_ATOMICRMW_FMIN: [Int] = [Int, Int] [LOAD STORE EFFECTS];
     G_ATOMIC_CMPXCHG: [Int] = [Int, Int, Int] [LOAD STORE EFFECTS];
+    G_THREAD_POINTER: [Int] = [] [];
     G_STACKSAVE: [Int] = [] [EFFECTS];
     G_STACKRESTORE: [] = [Int] [EFFECTS];
 

@@ -276,6 +276,7 @@ impl Printer<'_> {
         for trailer in kept.iter().flat_map(|kept| &kept.trailers) {
             put!(out, std::mem::replace(&mut separator, ", "), trailer);
         }
+        put!(out, function.location(inst).map(|node| (separator, ("debug-location !", node.0))));
 
         if let Some(memory) = kept.filter(|_| data.opcode != generic::COPY).and_then(|kept| kept.memory.as_ref()) {
             put!(out, " :: ", memory);

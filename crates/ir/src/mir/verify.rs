@@ -159,7 +159,12 @@ impl Verifier<'_> {
             | G_FADD | G_FSUB | G_FMUL | G_FDIV | G_BITCAST | G_SEXT_INREG => same(&bits),
             G_SHL | G_LSHR | G_ASHR => same(&bits[..2]),
             G_ICMP | G_FCMP => same(&bits[1..]),
-            G_BUILD_VECTOR => same(&bits[1..]) && bits[1..].iter().sum::<u32>() == bits[0],
+            G_BUILD_VECTOR => {
+                let ty = function[function.operands(inst)[0].vreg()].ty;
+                same(&bits[1..])
+                    && bits.len() - 1 == ty.lanes() as usize
+                    && (ty.element().bits()..=ty.element().bits().max(32)).contains(&bits[1])
+            }
             G_SELECT => {
                 same(&[bits[0], bits[2], bits[3]])
                     && (bits[1] <= 32 || function[function.operands(inst)[1].vreg()].ty.is_vector())

@@ -68,6 +68,11 @@ impl Legalization<'_> {
                 .map(|by| by as u32)
         };
         let known = match function[inst].opcode {
+            _ if self.has_vectors
+                && operands.first().and_then(|it| it.as_vreg()).is_some_and(|it| function[it].ty.is_vector()) =>
+            {
+                return;
+            }
             G_ICMP | G_ICMP_PAIR | G_FCMP => Known::unsigned(1),
             G_ZEXTLOAD => Known::unsigned(8 * u32::from(function[inst].mem.bytes)),
             G_ZEXT => Known::unsigned(unsigned(1)),

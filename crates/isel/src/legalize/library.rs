@@ -10,7 +10,7 @@ use crate::calls::call_library;
 
 /// The letter by which libgcc's names tell a width.
 fn mode(bits: u32) -> Option<&'static str> {
-    [(32, "s"), (64, "d"), (128, "t")].iter().find(|mode| mode.0 == bits).map(|mode| mode.1)
+    [(16, "h"), (32, "s"), (64, "d"), (128, "t")].iter().find(|mode| mode.0 == bits).map(|mode| mode.1)
 }
 
 #[rustfmt::skip]
@@ -25,7 +25,7 @@ const MATH: &[(Opcode, &str)] = &[
 ];
 
 fn function_name(opcode: Opcode, width: u32) -> Option<String> {
-    let mode = mode(width)?;
+    let mode = mode(width).filter(|_| width > 16)?;
     Some(match opcode {
         G_SDIV => format!("__div{mode}i3"),
         G_UDIV => format!("__udiv{mode}i3"),
@@ -152,6 +152,16 @@ impl Legalization<'_> {
         } else if !is_float[1] && bits[0] == 16 {
             let float = self.builder.unary(opcode, Llt::S32, input);
             return Ok(Step::Became(self.builder.unary(G_FPTRUNC, ty, float)));
+        } else if !is_float[0] && bits[0] > 2 * self.native {
+            return Ok(Step::Became(super::floats::to_wide(&mut self.builder, ty, input)));
+        } else if !is_float[1] && bits[1] > 2 * self.native {
+            return Ok(Step::Became(super::floats::from_wide(&mut self.builder, opcode, ty, input, 2 * self.native)));
+        } else if let Some((half, other)) =
+            [(G_TO_HALF, 0), (G_FROM_HALF, 1)].into_iter().find(|it| is_float[it.1] && bits[it.1] == 16)
+            && self.table.is_legal(half, bits[1 - other])
+        {
+            self.builder.function[inst].opcode = half;
+            return Ok(Step::Legal);
         } else if let Some(gpu) = self.target.gpu() {
             return self.expand(gpu, inst).ok_or_else(|| self.unsupported(inst, bits[0].max(bits[1])));
         }

@@ -4,7 +4,7 @@ use minillc_ir::mir::generic::*;
 use minillc_ir::mir::{Inst, Llt, Opcode, Predicate, VReg, def};
 use minillc_ir::zero_extend;
 
-use super::{Legalization, Step, container};
+use super::{Legalization, Step, container, floats};
 use crate::Builder;
 
 impl Legalization<'_> {
@@ -72,6 +72,26 @@ impl Legalization<'_> {
                     },
                 )
             }
+            (G_FMINIMUMNUM | G_FMAXIMUMNUM, &[a, b]) => {
+                let [a, b] = [(a, b), (b, a)].map(|(own, other)| {
+                    let is_nan = builder.compare(Predicate::UNO, own, own);
+                    builder.select(is_nan, other, own)
+                });
+                builder.binary(if opcode == G_FMINIMUMNUM { G_FMINIMUM } else { G_FMAXIMUM }, a, b)
+            }
+            (G_FCANONICALIZE, &[a]) => {
+                let zero = builder.constant(Llt::S32, 0);
+                let one = floats::power_of_two(builder, ty, zero);
+                builder.binary(G_FMUL, a, one)
+            }
+            (G_FPTOSI_SAT | G_FPTOUI_SAT, &[a]) => floats::to_saturated(builder, opcode == G_FPTOSI_SAT, ty, a),
+            (G_SSHLSAT | G_USHLSAT, &[a, by]) => {
+                let value = builder.binary(G_SHL, a, by);
+                let back = builder.binary(if opcode == G_SSHLSAT { G_ASHR } else { G_LSHR }, value, by);
+                let limit = if opcode == G_SSHLSAT { signed_limit(builder, a) } else { builder.constant(ty, -1) };
+                let overflowed = builder.compare(Predicate::NE, back, a);
+                builder.select(overflowed, limit, value)
+            }
             (G_PTRMASK, &[pointer, mask]) => {
                 let (number, mask) = (
                     builder.unary(G_PTRTOINT, Llt::scalar(bits), pointer),
@@ -94,9 +114,7 @@ impl Legalization<'_> {
             (G_SADDSAT | G_SSUBSAT, &[a, b]) => {
                 let (value, overflowed) =
                     with_overflow(builder, if opcode == G_SADDSAT { G_SADDO } else { G_SSUBO }, a, b);
-                let (sign, greatest) =
-                    (builder.with_constant(G_ASHR, a, (bits - 1).into()), builder.bit_range(ty, 0, bits - 1));
-                let limit = builder.binary(G_XOR, sign, greatest);
+                let limit = signed_limit(builder, a);
                 builder.select(overflowed, limit, value)
             }
             (G_FNEG, &[a]) => {
@@ -114,6 +132,13 @@ impl Legalization<'_> {
             _ => return None,
         }))
     }
+}
+
+/// The least number of a value's type if the value is negative, and otherwise the greatest.
+fn signed_limit(builder: &mut Builder<'_>, value: VReg) -> VReg {
+    let (ty, top) = (builder.ty(value), builder.bits(value) - 1);
+    let (sign, greatest) = (builder.with_constant(G_ASHR, value, top.into()), builder.bit_range(ty, 0, top));
+    builder.binary(G_XOR, sign, greatest)
 }
 
 fn choose(builder: &mut Builder<'_>, predicate: Predicate, a: VReg, b: VReg) -> VReg {
@@ -165,6 +190,24 @@ fn with_overflow(builder: &mut Builder<'_>, opcode: Opcode, a: VReg, b: VReg) ->
     (value, overflowed)
 }
 
+/// A number modulo its own width. A wide one is reduced 16 bits at a time, since nothing can divide it here.
+fn modulo_width(builder: &mut Builder<'_>, value: VReg) -> VReg {
+    let (ty, bits) = (builder.ty(value), i64::from(builder.bits(value)));
+    if bits <= 64 {
+        return builder.with_constant(G_UREM, value, bits);
+    } else if bits.count_ones() == 1 {
+        return builder.with_constant(G_AND, value, bits - 1);
+    }
+    let rest = (0..(bits + 15) / 16).rfold(builder.constant(Llt::S32, 0), |rest, digit| {
+        let (rest, digit) = (builder.with_constant(G_SHL, rest, 16), builder.with_constant(G_LSHR, value, 16 * digit));
+        let digit = builder.resize(G_ZEXT, Llt::S32, digit);
+        let digit = builder.with_constant(G_AND, digit, 0xffff);
+        let both = builder.binary(G_OR, rest, digit);
+        builder.with_constant(G_UREM, both, bits)
+    });
+    builder.resize(G_ZEXT, ty, rest)
+}
+
 /// Shifts `high:low` by `by` modulo the width, and keeps the half that it moves towards.
 fn funnel_shift(builder: &mut Builder<'_>, left: bool, high: VReg, low: VReg, by: VReg) -> VReg {
     let bits = builder.bits(high);
@@ -185,8 +228,7 @@ fn funnel_shift(builder: &mut Builder<'_>, left: bool, high: VReg, low: VReg, by
         }
         None => {
             // In two steps, so that neither is by the whole width.
-            let (by, most) =
-                (builder.with_constant(G_UREM, by, bits.into()), builder.constant(builder.ty(by), (bits - 1).into()));
+            let (by, most) = (modulo_width(builder, by), builder.constant(builder.ty(by), (bits - 1).into()));
             let (rest, other) = (builder.binary(G_SUB, most, by), builder.with_constant(away, other, 1));
             (builder.binary(towards, kept, by), builder.binary(away, other, rest))
         }

@@ -3,18 +3,21 @@
 //! Odd widths leave no trail of extensions and truncations behind. A *narrow* value simply stays in its register, whose
 //! type is rounded up to 32 or 64 bits when the pass ends; the bits above its own are junk. Only an operation that
 //! looks at those bits extends its inputs, and not even that if they are [`Known`] to be right already. A *wide*
-//! value is replaced by a list of parts, and a vector by a list of lanes, unless it can stay [`whole`].
+//! value is replaced by a list of parts, and a vector by a list of lanes, unless it can stay [`whole`] or the target
+//! has [`vectors`].
 //!
 //! Blocks are visited so that definitions come before uses. What a rewrite emits is visited in its turn, so each
 //! rewrite takes only one step.
 
 mod divide;
+mod floats;
 mod known;
 mod library;
 mod lower;
 mod scalarize;
 mod split;
 mod table;
+mod vectors;
 mod whole;
 mod widen;
 
@@ -26,6 +29,8 @@ use minillc_ir::{Error, IdVec, List, Result};
 
 pub(crate) use table::is_legal;
 pub use table::{Action, LegalRule, ROUNDING, TRANSCENDENTAL};
+
+pub use vectors::source_of_lane;
 
 use crate::builder::LeafCache;
 use crate::{Builder, Lowering};
@@ -57,8 +62,8 @@ struct Legalization<'l> {
     target: &'static dyn Lowering,
     table: &'l Table,
     native: u32,
-    /// The one vector type that stays whole.
-    vector: Llt,
+    /// Vectors of 64 and 128 bits stay whole.
+    has_vector_registers: bool,
     has_vectors: bool,
     values: &'l mut IdVec<VReg, ValueInfo>,
     parts: &'l mut Vec<VReg>,
@@ -113,7 +118,7 @@ impl Pass for Legalizer {
             target: self.target,
             table: &self.table,
             native: self.target.native_bits(),
-            vector: self.target.widest_access(),
+            has_vector_registers: self.target.widest_access().is_vector(),
             has_vectors,
             values: &mut self.values,
             parts: &mut self.parts,
@@ -164,7 +169,7 @@ impl Legalization<'_> {
                 return Ok(self.same(to, from));
             }
             G_ICMP_PAIR | G_BR | G_BRCOND | G_BRJT | G_BRINDIRECT | G_FREEZE | G_GROUP_BARRIER | G_TRAP
-            | G_DEBUGTRAP | G_FENCE | G_STACKSAVE | G_STACKRESTORE => {
+            | G_DEBUGTRAP | G_FENCE | G_THREAD_POINTER | G_FROM_HALF | G_TO_HALF | G_STACKSAVE | G_STACKRESTORE => {
                 return Ok(Step::Legal);
             }
             G_PHI => return Ok(self.phi(inst)),
@@ -242,7 +247,7 @@ impl Legalization<'_> {
     #[inline]
     fn is_wide(&self, reg: VReg) -> bool {
         let ty = self.builder.ty(reg);
-        if ty.is_vector() { ty != self.vector } else { ty.bits() > self.native }
+        if ty.is_vector() { !self.is_native(ty) } else { ty.bits() > self.native }
     }
 
     /// Makes `to` another name for `from`.

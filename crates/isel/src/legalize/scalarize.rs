@@ -1,7 +1,6 @@
 //! Operations on vectors, done lane by lane.
 //!
-//! The vector type that the target copies memory with stays whole in a register, for the operations that only move it.
-//! A vector of any other type is replaced by a list of its lanes.
+//! A vector of a type that the target has registers for stays whole. Any other is replaced by a list of its lanes.
 
 use minillc_ir::List;
 use minillc_ir::mir::generic::*;
@@ -12,20 +11,22 @@ use super::{Legalization, Step};
 use crate::calls::Registers as Lanes;
 
 impl Legalization<'_> {
-    fn is_native(&self, reg: VReg) -> bool {
-        self.builder.ty(reg) == self.vector
+    /// Whether a vector register holds a type.
+    #[inline]
+    pub(super) fn is_native(&self, ty: Llt) -> bool {
+        self.has_vector_registers && ty.lanes() > 1 && matches!(ty.bits(), 64 | 128) && ty.element().bits() >= 8
     }
 
-    fn lanes_of(&mut self, vector: VReg) -> Lanes {
-        if self.is_native(vector) { self.builder.lanes(vector) } else { self.parts_of(vector) }
+    pub(super) fn lanes_of(&mut self, vector: VReg) -> Lanes {
+        if self.is_wide(vector) { self.parts_of(vector) } else { self.builder.lanes(vector) }
     }
 
-    fn set_lanes(&mut self, vector: VReg, lanes: &[VReg]) {
-        if self.is_native(vector) {
+    pub(super) fn set_lanes(&mut self, vector: VReg, lanes: &[VReg]) {
+        if self.is_wide(vector) {
+            self.info(vector).parts = List::append(self.parts, lanes.iter().copied());
+        } else {
             let built = self.builder.vector(lanes);
             self.builder.emit(COPY, &[def(vector), built.into()]);
-        } else {
-            self.info(vector).parts = List::append(self.parts, lanes.iter().copied());
         }
     }
 
@@ -33,11 +34,14 @@ impl Legalization<'_> {
     pub(super) fn scalarize(&mut self, inst: Inst) -> Option<Step> {
         let (opcode, mem) = (self.builder.function[inst].opcode, self.builder.function[inst].mem);
         let operands = SmallVec::<[Operand; 4]>::from_slice(self.builder.function.operands(inst));
+        if self.has_vector_registers
+            && let Some(step) = self.in_vector_registers(inst, &operands)
+        {
+            return Some(step);
+        }
         let (first, last) = (operands[0].vreg(), operands[operands.len() - 1].as_vreg()?);
         let ty = self.builder.ty(first);
         match opcode {
-            G_LOAD | G_STORE | G_BUILD_VECTOR if self.is_native(first) => return Some(Step::Legal),
-            G_EXTRACT_VECTOR_ELT if self.is_native(operands[1].vreg()) => return Some(Step::Legal),
             G_EXTRACT_VECTOR_ELT => {
                 let index = self.builder.as_constant(last)? as usize;
                 let lane = *self.parts_of(operands[1].vreg()).get(index)?;
@@ -74,24 +78,28 @@ impl Legalization<'_> {
 
     /// Repeats an instruction for each lane. A scalar operand, such as a select's condition, serves them all.
     fn each_lane(&mut self, inst: Inst, operands: &[Operand]) -> Option<()> {
-        let (opcode, result) = (self.builder.function[inst].opcode, operands[0].vreg());
-        let ty =
-            Some(self.builder.ty(result)).filter(|ty| ty.is_vector() && self.builder.function.row(inst).defs == 1)?;
-        let mut lanes_of = |operand: &Operand| {
-            operand.as_vreg().filter(|&reg| self.builder.ty(reg).is_vector()).map(|reg| self.lanes_of(reg))
+        let (opcode, defs) = (self.builder.function[inst].opcode, usize::from(self.builder.function.row(inst).defs));
+        let count = Some(self.builder.ty(operands[..defs].first()?.vreg()).lanes()).filter(|&count| count > 0)?;
+        let mut lanes_of = |(index, operand): (usize, &Operand)| {
+            let vector = operand.as_vreg().filter(|&reg| self.builder.ty(reg).is_vector())?;
+            let lane = self.builder.ty(vector).element();
+            Some(if index < defs {
+                (0..count).map(|_| self.builder.function.new_vreg(lane)).collect()
+            } else {
+                self.lanes_of(vector)
+            })
         };
-        let inputs: Vec<_> = operands[1..].iter().map(|operand| (*operand, lanes_of(operand))).collect();
-        let mut results = Lanes::new();
-        for lane in 0..ty.lanes() as usize {
-            results.push(self.builder.function.new_vreg(ty.element()));
-            let own = inputs.iter().map(|(operand, lanes)| {
-                lanes.as_ref().map_or(Some(*operand), |lanes| Some((*lanes.get(lane)?).into()))
+        let lanes: Vec<Option<Lanes>> = operands.iter().enumerate().map(&mut lanes_of).collect();
+        for lane in 0..count as usize {
+            let own = operands.iter().zip(&lanes).enumerate().map(|(index, (operand, lanes))| match lanes {
+                Some(lanes) => lanes.get(lane).map(|&reg| if index < defs { def(reg) } else { reg.into() }),
+                None => Some(*operand),
             });
-            let operands: Option<SmallVec<[Operand; 4]>> =
-                std::iter::once(Some(def(results[lane]))).chain(own).collect();
-            self.builder.emit(opcode, &operands?);
+            self.builder.emit(opcode, &own.collect::<Option<SmallVec<[Operand; 4]>>>()?);
         }
-        self.set_lanes(result, &results);
+        for (result, lanes) in operands[..defs].iter().zip(&lanes) {
+            self.set_lanes(result.vreg(), lanes.as_ref()?);
+        }
         Some(())
     }
 

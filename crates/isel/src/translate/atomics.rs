@@ -17,7 +17,16 @@ const OPERATIONS: [(Opcode, Opcode); 14] = [
 ];
 
 impl Translation<'_> {
-    fn atomic(&mut self, opcode: Opcode, pointer: VReg, values: &[VReg], flags: MemFlags) -> VReg {
+    /// Does an access by the instruction for it or as the target says, if there is either way.
+    fn atomic(&mut self, opcode: Opcode, pointer: VReg, values: &[VReg], flags: MemFlags) -> Option<VReg> {
+        let bits = self.builder.bits(values[0]).max(32);
+        match crate::legalize::is_legal(self.target, self.builder.function.features, opcode, bits) {
+            true => Some(self.generic_atomic(opcode, pointer, values, flags)),
+            false => self.target.atomic(&mut self.builder, opcode, pointer, values),
+        }
+    }
+
+    fn generic_atomic(&mut self, opcode: Opcode, pointer: VReg, values: &[VReg], flags: MemFlags) -> VReg {
         let (ty, space) = (self.builder.ty(values[0]), self.builder.ty(pointer).address_space());
         let old = self.builder.function.new_vreg(ty);
         let operands = [def(old), pointer.into()].into_iter().chain(values.iter().map(|&value| value.into()));
@@ -26,45 +35,63 @@ impl Translation<'_> {
         old
     }
 
+    /// Whether a load or a store is atomic, and wider than a plain one can be.
+    #[inline]
+    pub fn is_wide_atomic(&self, ty: Llt, flags: MemFlags) -> bool {
+        flags.contains(MemFlags::ATOMIC)
+            && ty.bits() > self.target.native_bits() << u32::from(self.target.gpu().is_some())
+    }
+
+    /// If the target has no such load, an exchange of zero for zero does it.
+    pub fn load_wide(&mut self, ty: Llt, pointer: Value, flags: MemFlags) -> VReg {
+        let (pointer, zero) = (self.reg(pointer), self.builder.constant(ty, 0));
+        let loaded = self.target.atomic(&mut self.builder, G_LOAD, pointer, &[zero]);
+        loaded.unwrap_or_else(|| self.exchange(pointer, zero, zero, flags)[0])
+    }
+
     /// What the memory held, and whether that was what was expected.
     pub fn exchange(&mut self, pointer: VReg, expected: VReg, value: VReg, flags: MemFlags) -> [VReg; 2] {
         let old = self.atomic(G_ATOMIC_CMPXCHG, pointer, &[expected, value], flags);
+        // The legalizer refuses what is left.
+        let old = old.unwrap_or_else(|| self.generic_atomic(G_ATOMIC_CMPXCHG, pointer, &[expected, value], flags));
         [old, self.builder.compare(Predicate::EQ, old, expected)]
     }
 
     pub fn modify(&mut self, opcode: Opcode, pointer: Value, value: Value, flags: MemFlags) -> VReg {
         let (pointer, value) = (self.reg(pointer), self.reg(value));
         let ty = self.builder.ty(value);
-        if crate::legalize::is_legal(self.target, self.builder.function.features, opcode, ty.bits().max(32)) {
-            return self.atomic(opcode, pointer, &[value], flags);
+        if let Some(old) = self.atomic(opcode, pointer, &[value], flags) {
+            return old;
         }
         // The first guess may be wrong or torn, since the exchange checks it.
         let guess = self.builder.load(ty, pointer, access(ty, MemFlags::VOLATILE));
-        self.repeat(guess, Probability::ratio(1, 32), |this, expected| {
+        self.repeat([guess], Probability::ratio(1, 32), |this, [expected]| {
             let operation = OPERATIONS.iter().find(|known| known.0 == opcode);
             let mut new = operation.map_or(value, |operation| this.builder.binary(operation.1, expected, value));
             if opcode == G_ATOMICRMW_NAND {
                 new = this.builder.with_constant(G_XOR, new, -1);
             }
             let [old, is_done] = this.exchange(pointer, expected, new, flags);
-            (old, is_done)
-        })
+            ([old], is_done)
+        })[0]
     }
 
-    /// A loop of one block that carries one value. `step` gives the next, and whether the loop ends with that.
-    pub fn repeat(
+    /// A loop of one block that carries some values. `step` gives the next ones, and whether the loop ends with those.
+    pub fn repeat<const N: usize>(
         &mut self,
-        first: VReg,
+        first: [VReg; N],
         again: Probability,
-        step: impl FnOnce(&mut Self, VReg) -> (VReg, VReg),
-    ) -> VReg {
+        step: impl FnOnce(&mut Self, [VReg; N]) -> ([VReg; N], VReg),
+    ) -> [VReg; N] {
         let (before, body, after): (Block, _, _) = (self.current(), self.extra_block(), self.extra_block());
         self.jump(body);
         self.start_block(body);
-        let carried = self.builder.function.new_vreg(self.builder.ty(first));
-        let phi = self.builder.emit(G_PHI, &minillc_ir::operands![def(carried), first, before, first, body]);
-        let (next, is_done) = step(self, carried);
-        self.builder.function.set_reg(phi, 3, next);
+        let phis = first.map(|first| {
+            let carried = self.builder.function.new_vreg(self.builder.ty(first));
+            (self.builder.emit(G_PHI, &minillc_ir::operands![def(carried), first, before, first, body]), carried)
+        });
+        let (next, is_done) = step(self, phis.map(|phi| phi.1));
+        phis.iter().zip(next).for_each(|(phi, next)| self.builder.function.set_reg(phi.0, 3, next));
         self.branch_on(is_done, after, body, Some(again.complement()));
         self.start_block(after);
         next

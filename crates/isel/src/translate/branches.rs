@@ -58,6 +58,11 @@ impl Translation<'_> {
         let [if_true, if_false] = [successors[0], successors[1]];
         let weights = [if_true, if_false].map(|successor| u64::from(successor.weight).max(1));
         let probability = weighted.then(|| Probability::ratio(weights[0], weights[0] + weights[1]));
+        if let Some(constant) = self.body.as_int(condition) {
+            // The other way may still be reached from a later block. If not, it is deleted in the end.
+            successors.iter().for_each(|successor| self.tables.blocks[successor.block].entered = true);
+            return self.jump(if constant == 0 { if_false } else { if_true }.block);
+        }
         let condition = self.reg(condition);
         // On a GPU, a branch costs more than a condition does.
         let depth = if self.options.level == OptLevel::O0 || self.target.gpu().is_some() { 0 } else { MAX_SPLIT_DEPTH };

@@ -56,12 +56,13 @@ impl Translation<'_> {
             types.iter().for_each(|&(ty, _)| plan.add(&[self.gpu_leaf(ty)], false, passing));
             return Ok(());
         }
-        if let Some(&(vector, _)) =
-            types.iter().find(|&&(ty, _)| ty.is_compound() && !matches!(self.types.bits(ty), 64 | 128))
-        {
-            refuse!(self.builder.function.loc, "passing a `{}`", self.types.name(vector));
-        }
-        let leaves: SmallVec<[Leaf; 4]> = types.iter().map(|&(ty, _)| leaf(ty)).collect();
+        let own = types.iter().map(|&(ty, _)| match self.types.lanes(ty) {
+            (Some(_), lane) => Leaf::vector(self.llt(ty), lane.is_float(), self.target.native_bits()),
+            _ => Some(leaf(ty)),
+        });
+        let Some(leaves): Option<SmallVec<[Leaf; 4]>> = own.collect() else {
+            refuse!(self.builder.function.loc, "passing a `{}`", self.types.name(ty));
+        };
         let is_array = matches!(self.types.compound(ty), Some(Compound::Array { .. }));
         plan.add(
             &leaves,
@@ -133,7 +134,9 @@ impl Translation<'_> {
         self.entry.stack_bytes = plan.state.stack;
         self.guard_stack();
         let frame = &mut self.builder.function.frame;
-        frame.returns_twice = body.calls.iter().any(|call| call.flags.contains(FunctionFlags::RETURNS_TWICE));
+        frame.returns_twice = body.calls.iter().any(|call| {
+            call.flags.contains(FunctionFlags::RETURNS_TWICE) || call.intrinsic == Some(Intrinsic::SetJump)
+        });
         // A callee may be given a `va_list`, or an argument that came in memory, whose start lies in this frame.
         self.entry.tail_calls = !frame.returns_twice
             && self.target.gpu().is_none()
@@ -177,7 +180,7 @@ impl Translation<'_> {
         // A linker may turn a call of a missing weak function into nothing, which a jump would not survive.
         let (callee, may_vanish) = match self.body.value(call.callee).kind {
             _ if self.target.gpu().is_some() => (self.gpu_callee(call, &mut plan)?.into(), true),
-            ValueKind::Address(symbol, 0) => {
+            ValueKind::Address(symbol, 0) if self.module.symbols[symbol].thread_local.is_none() => {
                 (Label::Symbol(symbol).into(), self.module.symbols[symbol].linkage == Linkage::ExternWeak)
             }
             _ => (self.reg(call.callee).into(), false),

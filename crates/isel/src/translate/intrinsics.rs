@@ -1,14 +1,15 @@
 //! Calls of intrinsics.
 
-use minillc_ir::llvm::{self, Call, FloatKind, Intrinsic, Value};
+use minillc_ir::isa::UnitSet;
+use minillc_ir::llvm::{self, Call, FloatKind, Intrinsic, Passing, Type, Value};
 use minillc_ir::mir::generic::*;
-use minillc_ir::mir::{Llt, Mem, Operand, Predicate, VReg, def};
+use minillc_ir::mir::{Llt, Mem, Opcode, Operand, Predicate, VReg, def};
 use minillc_ir::{Align, Result, fail, refuse};
 use smallvec::SmallVec;
 
 use super::Translation;
 use super::calls::Outcome;
-use crate::calls::Registers;
+use crate::calls::{Leaf, PLAIN, Plan, Registers, call_library, local_object};
 
 /// How many frames up `frameaddress` and `returnaddress` may look.
 const MAX_FRAME_DEPTH: i64 = 1024;
@@ -26,20 +27,41 @@ impl Translation<'_> {
         }
         let arguments: SmallVec<[Value; 4]> =
             call.arguments.of(&self.body.arguments).iter().map(|it| it.value).collect();
-        let ty = inst.result.map_or(Llt::NONE, |result| self.llt(self.body.value(result).ty));
+        let result_type = inst.result.map_or(Type::VOID, |result| self.body.value(result).ty);
+        let ty = if inst.result.is_some() { self.llt(result_type) } else { Llt::NONE };
         let number = |index: usize| self.body.as_int(arguments[index]);
         let mut results = Registers::new();
         match intrinsic {
-            Intrinsic::MemoryCopy | Intrinsic::MemoryMove | Intrinsic::MemorySet => {
+            Intrinsic::Assembly(template) => results = self.inline_assembly(template, call, result_type)?,
+            Intrinsic::FirstLane => results.push(self.first_lane(ty, arguments[0])),
+            Intrinsic::FractionAndExponent => results = self.two_results("frexp", arguments[0], Some(Llt::S32))?,
+            Intrinsic::FractionAndWhole => results = self.two_results("modf", arguments[0], None)?,
+            Intrinsic::SineAndCosine => results = self.two_results("sincos", arguments[0], None)?,
+            Intrinsic::ClearCache if self.target.gpu().is_none() => {
+                let range = [0, 1].map(|index| self.reg(arguments[index]));
+                return Ok(self.call_for_intrinsic("__clear_cache", &range, call, rest));
+            }
+            Intrinsic::SetJump | Intrinsic::LongJump if let Some([set, jump]) = self.target.long_jumps() => {
+                results = self.long_jump(if intrinsic == Intrinsic::SetJump { set } else { jump }, arguments[0], ty);
+            }
+            Intrinsic::ClearCache | Intrinsic::SetJump | Intrinsic::LongJump => {
+                refuse!(inst.loc, "this intrinsic on this target")
+            }
+            Intrinsic::MemoryCopy
+            | Intrinsic::MemoryMove
+            | Intrinsic::MemorySet
+            | Intrinsic::InlineCopy
+            | Intrinsic::InlineSet => {
                 return Ok(self.memory_intrinsic(intrinsic, &arguments, call, rest));
             }
             Intrinsic::Operation(opcode) | Intrinsic::WithOverflow(opcode) => {
                 let row = &ROWS[opcode.index()];
                 let inputs = row.operands.len() - usize::from(row.defs);
                 let inputs: Registers = arguments[..inputs].iter().map(|&value| self.reg(value)).collect();
-                let types: &[Llt] =
-                    if row.defs == 2 { &[self.builder.ty(inputs[0]), Llt::S1] } else { &[ty][..row.defs.into()] };
-                results.extend(types.iter().map(|&ty| self.builder.function.new_vreg(ty)));
+                if row.defs > 0 {
+                    let types = self.leaf_types(result_type).into_iter();
+                    results.extend(types.map(|(leaf, _)| self.builder.function.new_vreg(self.llt(leaf))));
+                }
                 let operands = results.iter().map(|&reg| def(reg)).chain(inputs.iter().map(|&reg| reg.into()));
                 self.builder.emit(opcode, &operands.collect::<SmallVec<[Operand; 4]>>());
             }
@@ -66,7 +88,7 @@ impl Translation<'_> {
             }
             Intrinsic::IsFloatClass => {
                 let (classes, value) = (number(1).unwrap_or(0), self.reg(arguments[0]));
-                results.push(self.is_float_class(value, classes));
+                results.push(self.each_lane([value], |this, [lane]| this.is_float_class(lane, classes)));
             }
             Intrinsic::LoadRelative => {
                 let [table, offset] = [0, 1].map(|index| self.reg(arguments[index]));
@@ -116,6 +138,11 @@ impl Translation<'_> {
         call: &Call,
         rest: &[llvm::Inst],
     ) -> Outcome {
+        let (intrinsic, may_call) = match intrinsic {
+            Intrinsic::InlineCopy => (Intrinsic::MemoryCopy, false),
+            Intrinsic::InlineSet => (Intrinsic::MemorySet, false),
+            _ => (intrinsic, self.target.gpu().is_none()),
+        };
         let [to, mut source] = [0, 1].map(|index| self.reg(arguments[index]));
         let is_volatile = self.body.as_int(arguments[3]) != Some(0);
         let bytes =
@@ -129,7 +156,7 @@ impl Translation<'_> {
         if inlined {
             return Outcome::Continues;
         }
-        if self.target.gpu().is_some() {
+        if !may_call {
             let (count, from) = (self.reg(arguments[2]), (intrinsic != Intrinsic::MemorySet).then_some(from_align));
             self.memory_loop(intrinsic, [to, source, count], from.map_or(to_align, |from| from.min(to_align)));
             return Outcome::Continues;
@@ -145,6 +172,48 @@ impl Translation<'_> {
         let bytes = self.reg(arguments[2]);
         let bytes = self.builder.resize(G_ZEXT, self.builder.size_type(), bytes);
         self.call_for_intrinsic(name, &[to, source, bytes], call, rest)
+    }
+
+    /// Calls a math function whose second result, of the argument's type unless `second` says otherwise, comes through
+    /// a pointer. For `sincos` both do.
+    fn two_results(&mut self, name: &str, argument: Value, second: Option<Llt>) -> Result<Registers> {
+        let (value, in_memory) = (self.reg(argument), 1 + usize::from(name == "sincos"));
+        let (ty, builder) = (self.builder.ty(value), &mut self.builder);
+        let suffix = [(32, "f"), (64, ""), (128, "l")]
+            .into_iter()
+            .find(|it| it.0 == ty.bits() && it.0 <= 2 * self.target.native_bits());
+        let Some((_, suffix)) = suffix.filter(|_| self.target.gpu().is_none()) else {
+            refuse!(builder.function.loc, "`{name}` on {} bits, on this target", ty.bits());
+        };
+        let mem = |ty: Llt| Mem::new(ty.bytes(), Align::of(ty.bytes().into()));
+        let places: Vec<_> = (0..in_memory)
+            .map(|_| (local_object(builder, self.target, ty.bytes().into(), mem(ty).align), false))
+            .collect();
+        let first = (in_memory == 1).then_some((ty, true));
+        let first = call_library(
+            builder,
+            self.target,
+            &format!("{name}{suffix}"),
+            &[&[(value, true)], &places[..]].concat(),
+            first,
+        );
+        let ty = second.unwrap_or(ty);
+        Ok(first.into_iter().chain(places.iter().map(|place| builder.load(ty, place.0, mem(ty)))).collect())
+    }
+
+    /// A long jump restores only the stack pointer and the frame pointer.
+    fn long_jump(&mut self, opcode: Opcode, buffer: Value, ty: Llt) -> Registers {
+        let (buffer, isa) = (self.reg(buffer), self.builder.function.isa);
+        let (mut inputs, mut outputs) = (Plan::arguments(self.target, PLAIN), Plan::results(self.target, PLAIN));
+        inputs.add(&[Leaf::new(self.builder.ty(buffer), false)], false, Passing::default());
+        let mut lost = UnitSet::EMPTY;
+        if ty != Llt::NONE {
+            outputs.add(&[Leaf::new(ty, false)], false, Passing::default());
+            lost = isa.classes.iter().flat_map(|class| &class.order).map(|&reg| isa.units(reg)).collect();
+            lost.remove(isa.units(isa.frame_pointer));
+            self.builder.function.frame.address_taken = true;
+        }
+        inputs.run(&mut self.builder, (opcode, &[]), &[buffer], &outputs, &isa.cover(&lost).collect::<Vec<_>>())
     }
 
     fn walk_frames(&mut self, intrinsic: Intrinsic, depth: i64) -> VReg {

@@ -119,7 +119,7 @@ impl Translation<'_> {
             self.builder.compare(Predicate::UGT, to, from)
         });
         let zero = self.builder.constant(size_type, 0);
-        self.repeat(zero, Probability::ratio(31, 32), |this, done| {
+        self.repeat([zero], Probability::ratio(31, 32), |this, [done]| {
             let builder = &mut this.builder;
             let next = builder.with_constant(G_ADD, done, step.into());
             let offset = goes_back.map_or(done, |goes_back| {
@@ -136,7 +136,7 @@ impl Translation<'_> {
             });
             let address = at(builder, to);
             builder.store(value, address, mem);
-            (next, builder.compare(Predicate::EQ, next, bytes))
+            ([next], builder.compare(Predicate::EQ, next, bytes))
         });
         self.jump(after);
         self.start_block(after);

@@ -8,12 +8,14 @@ mod atomics;
 mod branches;
 mod calls;
 mod gpu;
+mod inline;
 mod intrinsics;
 mod memory;
 mod probability;
 mod switch;
 mod values;
 mod vectors;
+mod wide;
 
 use minillc_ir::llvm::{self, Body, Module, Op, Type, Types, Value};
 use minillc_ir::mir::generic::*;
@@ -89,6 +91,7 @@ impl Pass for Translator {
         for &(block, symbol) in &body.addressed {
             function[block].address = Some(symbol);
         }
+        function.locations.extend_from_slice(&body.locations);
         let entry = body.cfg.reverse_postorder()[0];
         function.layout.push(entry);
         function.loc = module.symbols[function.symbol].loc;
@@ -122,6 +125,7 @@ impl Pass for Translator {
             probability::guess(function, loops, blocks);
         });
         let flow = context.analyses.flow(translation.builder.function);
+        translation.builder.function.retain_blocks(|_, block| flow.cfg.is_reachable(block));
         translation.phis(&flow.cfg);
         Ok(())
     }
@@ -160,6 +164,7 @@ impl Translation<'_> {
         }
         let llt = self.llt(ty);
         let reg = match inst.op {
+            Op::Load { pointer, flags, .. } if self.is_wide_atomic(llt, flags) => self.load_wide(llt, pointer, flags),
             Op::Load { pointer, align, flags } => {
                 let (align, pointer) = (self.true_align(pointer, align), self.reg(pointer));
                 self.builder.load(llt, pointer, Mem { flags, ..Mem::new(llt.bytes(), align) })
@@ -172,6 +177,12 @@ impl Translation<'_> {
             }
             Op::Compare(predicate, left, right) => self.compare(predicate, left, right),
             Op::Phi(_) => self.builder.function.new_vreg(llt),
+            Op::Binary(opcode @ (G_SDIV | G_UDIV | G_SREM | G_UREM), left, right)
+                if llt.element().bits() > 2 * self.target.native_bits() =>
+            {
+                let inputs = [left, right].map(|it| self.reg(it));
+                self.each_lane(inputs, |this, [left, right]| this.divide_wide(opcode, left, right))
+            }
             Op::Binary(opcode, left, right) => {
                 let swap = self.body.as_int(left).is_some() && matches!(opcode, G_ADD | G_MUL | G_AND | G_OR | G_XOR);
                 let (left, right) = (self.reg(left), self.reg(right));
@@ -199,6 +210,12 @@ impl Translation<'_> {
     fn effect(&mut self, inst: &llvm::Inst) -> Result<()> {
         let successors = self.body.successors(self.block);
         match inst.op {
+            Op::Store { value, pointer, flags, .. }
+                if flags.contains(MemFlags::ATOMIC)
+                    && self.is_wide_atomic(self.llt(self.body.value(value).ty), flags) =>
+            {
+                self.modify(G_ATOMICRMW_XCHG, pointer, value, flags);
+            }
             Op::Store { value, pointer, align, flags } => {
                 let (align, pointer) = (self.true_align(pointer, align), self.reg(pointer));
                 self.store(value, pointer, align, flags);

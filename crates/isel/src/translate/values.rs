@@ -1,9 +1,10 @@
 //! The registers of IR values, constants included.
 
 use minillc_ir::List;
-use minillc_ir::llvm::{Symbol, Type, TypeKind, Value, ValueData, ValueKind};
+use minillc_ir::llvm::{Symbol, ThreadModel, Type, TypeKind, Value, ValueData, ValueKind};
 use minillc_ir::mir::generic::*;
 use minillc_ir::mir::{Label, Llt, Modifier, Operand, VReg};
+use minillc_ir::pass::RelocationModel;
 use smallvec::SmallVec;
 
 use super::Translation;
@@ -120,6 +121,15 @@ impl Translation<'_> {
         let data = &self.module.symbols[symbol];
         if data.address_space == minillc_ir::llvm::LOCAL_SPACE {
             return self.builder.constant(ty, offset.wrapping_add(data.local_memory.into()));
+        }
+        if let Some(asked) = data.thread_local {
+            let enough = match self.options.relocation {
+                RelocationModel::Pic => ThreadModel::Dynamic,
+                model if data.is_near(model) => ThreadModel::LocalExec,
+                _ => ThreadModel::InitialExec,
+            };
+            let address = self.target.thread_local(&mut self.builder, Label::Symbol(symbol).into(), enough.max(asked));
+            return self.builder.offset(address, offset);
         }
         // Only an offset within the object is sure to stay in the range of a relocation.
         let folds = data.is_near(self.options.relocation) && (0..=data.size.min(1 << 20) as i64).contains(&offset);

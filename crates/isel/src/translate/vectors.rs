@@ -14,6 +14,31 @@ impl Translation<'_> {
         self.builder.lanes(vector)
     }
 
+    /// Applies `step` to scalars, or to each lane of vectors.
+    pub fn each_lane<const N: usize>(
+        &mut self,
+        inputs: [VReg; N],
+        mut step: impl FnMut(&mut Self, [VReg; N]) -> VReg,
+    ) -> VReg {
+        if !self.builder.ty(inputs[0]).is_vector() {
+            return step(self, inputs);
+        }
+        let lanes = inputs.map(|input| self.builder.lanes(input));
+        let results: Registers =
+            (0..lanes[0].len()).map(|lane| step(self, std::array::from_fn(|it| lanes[it][lane]))).collect();
+        self.builder.vector(&results)
+    }
+
+    /// The number of the first lane that is not zero, or else the number of lanes.
+    pub fn first_lane(&mut self, ty: Llt, vector: Value) -> VReg {
+        let lanes = self.lanes(vector);
+        lanes.iter().enumerate().rfold(self.builder.constant(ty, lanes.len() as i64), |later, (index, &lane)| {
+            let (is_set, index) =
+                (self.builder.compare_with(Predicate::NE, lane, 0), self.builder.constant(ty, index as i64));
+            self.builder.select(is_set, index, later)
+        })
+    }
+
     /// `if_equal` if `index` is `lane`, and else `otherwise`.
     fn choose_lane(&mut self, index: VReg, lane: usize, if_equal: VReg, otherwise: VReg) -> VReg {
         let bits = self.builder.bits(index);
@@ -58,6 +83,13 @@ impl Translation<'_> {
     pub fn reduce(&mut self, opcode: Opcode, arguments: &[Value]) -> VReg {
         let mut terms: Registers = arguments[..arguments.len() - 1].iter().map(|&start| self.reg(start)).collect();
         terms.extend(self.lanes(arguments[arguments.len() - 1]));
+        // Where the order does not matter, the two halves are combined first, as vectors.
+        while arguments.len() == 1 && terms.len() > 2 && terms.len().is_power_of_two() {
+            let [low, high] =
+                [0, 1].map(|half| self.builder.vector(&terms[half * terms.len() / 2..][..terms.len() / 2]));
+            let both = self.builder.binary(opcode, low, high);
+            terms = self.builder.lanes(both);
+        }
         terms[1..].iter().fold(terms[0], |total, &term| self.builder.binary(opcode, total, term))
     }
 

@@ -2,11 +2,12 @@
 
 use minillc_ir::Align;
 use minillc_ir::isa::{Bank, Class, Features};
-use minillc_ir::llvm::{Convention, PassingFlags};
-use minillc_ir::mir::{Inst, Llt, Mem, SlotKind};
+use minillc_ir::llvm::{Convention, PassingFlags, ThreadModel};
+use minillc_ir::mir::{Inst, Llt, Mem, Opcode, Operand, SlotKind, VReg};
 use minillc_ir::pass::Pass;
 use minillc_isel::{
-    Assignment, BankSelector, Builder, CallOpcodes, Group, LegalRule, Lowering, Piece, Place, Selector, VariadicArea,
+    Assignment, BankSelector, Builder, CallOpcodes, Group, InlineSyntax, LegalRule, Lowering, Piece, Place, Selector,
+    VariadicArea,
 };
 
 use super::AArch64;
@@ -33,6 +34,10 @@ impl Lowering for AArch64 {
 
     fn legal_rules(&self) -> &'static [LegalRule] {
         super::legal::RULES
+    }
+
+    fn has_on_vectors(&self, opcode: Opcode, lane_bits: u32) -> bool {
+        super::legal::has_on_vectors(opcode, lane_bits)
     }
 
     fn bank_selector(&self) -> Box<dyn Pass> {
@@ -75,6 +80,18 @@ impl Lowering for AArch64 {
 
     fn float_piece_bits(&self, _: &Assignment) -> u32 {
         128
+    }
+
+    fn atomic(&self, builder: &mut Builder<'_>, opcode: Opcode, pointer: VReg, values: &[VReg]) -> Option<VReg> {
+        super::runtime::atomic(builder, opcode, pointer, values)
+    }
+
+    fn thread_local(&self, builder: &mut Builder<'_>, label: Operand, model: ThreadModel) -> VReg {
+        super::runtime::thread_local(builder, label, model)
+    }
+
+    fn inline_syntax(&self) -> &'static InlineSyntax {
+        &super::inline::SYNTAX
     }
 
     fn groups_structures(&self) -> bool {

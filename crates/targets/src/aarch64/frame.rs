@@ -21,7 +21,7 @@ use super::abi::STACK_ALIGN;
 use super::addressing::with_offset;
 use super::immediates::{MoveStep, move_steps};
 use super::instructions::op::*;
-use super::object::{GOT_PAGE, GOT_PAGE_OFFSET};
+use super::object::{GOT_PAGE, GOT_PAGE_OFFSET, thread};
 use super::registers::{class, reg};
 use super::{AArch64, ISA};
 use crate::UnwindStep;
@@ -182,9 +182,21 @@ impl FrameLowering for AArch64 {
                 }
             }
             LOADgot => {
-                function.insert(at, ADRP, &[result, first.modified(GOT_PAGE)]);
-                let load = function.insert(at, LDRXui, &[result, own, first.modified(GOT_PAGE_OFFSET)]);
+                // The linker may turn those of a thread-local variable into two moves, so they keep to one register.
+                let (result, page, offset) = match first == first.modified(thread::GOT_PAGE) {
+                    true => (def(result.as_phys()?), thread::GOT_PAGE, thread::GOT_OFFSET),
+                    false => (result, GOT_PAGE, GOT_PAGE_OFFSET),
+                };
+                function.insert(at, ADRP, &[result, first.modified(page)]);
+                let load = function.insert(at, LDRXui, &[result, own, first.modified(offset)]);
                 function[load].mem = Mem { flags: MemFlags::INVARIANT, ..Mem::new(8, Align::of(8)) };
+            }
+            THREAD_DISTANCE => {
+                let offset = first.modified(thread::DESCRIPTOR_OFFSET);
+                function.insert(at, ADRP, &[result, first.modified(thread::DESCRIPTOR_PAGE)]);
+                function.insert(at, LDRXui, &[def(reg::x(1)), own, offset]);
+                function.insert(at, ADDXri, &operands![result, own, offset, 0]);
+                function.insert(at, DESCRIPTOR_CALL, &[first]);
             }
             minillc_ir::mir::generic::COPY => return None,
             _ => {

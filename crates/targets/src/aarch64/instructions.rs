@@ -1,6 +1,6 @@
 //! The instruction table as the build script compiles it, and the facts about instructions that are not in their rows.
 
-use minillc_ir::isa::{CopyForm, OperandKind, Row, Traits};
+use minillc_ir::isa::{CopyForm, OperandKind, Row, Spelled, Traits};
 use minillc_ir::mir::{Function, Inst, Operand, generic};
 use minillc_ir::put;
 use minillc_ir::text::{Hex, Show};
@@ -48,6 +48,10 @@ fn index(is_wide: bool, signed: i64, scaled: i64, log2_size: i64) -> impl Show {
 
 fn mask(encoded: i64, bits: i64) -> Hex {
     Hex(logical_mask(encoded, bits).unwrap_or(0))
+}
+
+fn one_register(number: u16) -> impl Show {
+    ("{ v", (number, ".16b }"))
 }
 
 /// Each bit stands for a byte.

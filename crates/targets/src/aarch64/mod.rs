@@ -5,12 +5,15 @@ mod addressing;
 mod branch_targets;
 mod frame;
 mod immediates;
+mod inline;
 mod instructions;
 mod legal;
 mod object;
 mod registers;
+mod runtime;
 mod select;
 mod stack;
+mod vectors;
 
 use std::sync::LazyLock;
 

@@ -13,13 +13,31 @@ pub const GOT_PAGE: Modifier = Modifier(3);
 pub const GOT_PAGE_OFFSET: Modifier = Modifier(4);
 pub const GOT: Modifier = Modifier(5);
 
-pub const MODIFIER_NAMES: [&str; 6] = [
+/// The parts of a variable's distance from the thread pointer, of the entry that holds that, and of a descriptor.
+pub mod thread {
+    use minillc_ir::mir::Modifier;
+
+    pub const HIGH: Modifier = Modifier(6);
+    pub const LOW: Modifier = Modifier(7);
+    pub const GOT_PAGE: Modifier = Modifier(8);
+    pub const GOT_OFFSET: Modifier = Modifier(9);
+    pub const DESCRIPTOR_PAGE: Modifier = Modifier(10);
+    pub const DESCRIPTOR_OFFSET: Modifier = Modifier(11);
+}
+
+pub const MODIFIER_NAMES: [&str; 12] = [
     "",
     "aarch64-page",
     "aarch64-pageoff, aarch64-nc",
     "aarch64-page, aarch64-got",
     "aarch64-pageoff, aarch64-got, aarch64-nc",
     "aarch64-got",
+    "tprel-hi12",
+    "tprel-lo12",
+    "gottprel",
+    "gottprel-lo12",
+    "tlsdesc",
+    "tlsdesc-lo12",
 ];
 
 pub mod fixup {
@@ -34,6 +52,7 @@ pub mod fixup {
     pub const ACCESS4: Fixup = Fixup(6);
     pub const ACCESS8: Fixup = Fixup(7);
     pub const ACCESS16: Fixup = Fixup(8);
+    pub const DESCRIPTOR: Fixup = Fixup(9);
 }
 
 pub static FORMAT: ObjectFormat = ObjectFormat {
@@ -45,7 +64,20 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
     unwind: UnwindFormat::Dwarf,
     relocation,
     data_relocation,
-    modifier_affixes: &[("", ""), ("", ""), (":lo12:", ""), (":got:", ""), (":got_lo12:", ""), ("", "")],
+    modifier_affixes: &[
+        ("", ""),
+        ("", ""),
+        (":lo12:", ""),
+        (":got:", ""),
+        (":got_lo12:", ""),
+        ("", ""),
+        (":tprel_hi12:", ""),
+        (":tprel_lo12_nc:", ""),
+        (":gottprel:", ""),
+        (":gottprel_lo12:", ""),
+        (":tlsdesc:", ""),
+        (":tlsdesc_lo12:", ""),
+    ],
     immediate_prefix: "#",
     nop: &0xd503_201f_u32.to_le_bytes(),
     code_marker: Some("$x"),
@@ -55,17 +87,25 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
 
 fn relocation(fixup: Fixup, modifier: Modifier) -> Option<u32> {
     Some(match (fixup, modifier) {
-        (fixup::PAGE, PAGE) => 275,               // R_AARCH64_ADR_PREL_PG_HI21
-        (fixup::ADD, PAGE_OFFSET) => 277,         // R_AARCH64_ADD_ABS_LO12_NC
-        (fixup::ACCESS1, PAGE_OFFSET) => 278,     // R_AARCH64_LDST8_ABS_LO12_NC
-        (fixup::JUMP, Modifier(0)) => 282,        // R_AARCH64_JUMP26
-        (fixup::CALL, Modifier(0)) => 283,        // R_AARCH64_CALL26
-        (fixup::ACCESS2, PAGE_OFFSET) => 284,     // R_AARCH64_LDST16_ABS_LO12_NC
-        (fixup::ACCESS4, PAGE_OFFSET) => 285,     // R_AARCH64_LDST32_ABS_LO12_NC
-        (fixup::ACCESS8, PAGE_OFFSET) => 286,     // R_AARCH64_LDST64_ABS_LO12_NC
-        (fixup::ACCESS16, PAGE_OFFSET) => 299,    // R_AARCH64_LDST128_ABS_LO12_NC
-        (fixup::PAGE, GOT_PAGE) => 311,           // R_AARCH64_ADR_GOT_PAGE
-        (fixup::ACCESS8, GOT_PAGE_OFFSET) => 312, // R_AARCH64_LD64_GOT_LO12_NC
+        (fixup::PAGE, PAGE) => 275,                         // R_AARCH64_ADR_PREL_PG_HI21
+        (fixup::ADD, PAGE_OFFSET) => 277,                   // R_AARCH64_ADD_ABS_LO12_NC
+        (fixup::ACCESS1, PAGE_OFFSET) => 278,               // R_AARCH64_LDST8_ABS_LO12_NC
+        (fixup::JUMP, Modifier(0)) => 282,                  // R_AARCH64_JUMP26
+        (fixup::CALL, Modifier(0)) => 283,                  // R_AARCH64_CALL26
+        (fixup::ACCESS2, PAGE_OFFSET) => 284,               // R_AARCH64_LDST16_ABS_LO12_NC
+        (fixup::ACCESS4, PAGE_OFFSET) => 285,               // R_AARCH64_LDST32_ABS_LO12_NC
+        (fixup::ACCESS8, PAGE_OFFSET) => 286,               // R_AARCH64_LDST64_ABS_LO12_NC
+        (fixup::ACCESS16, PAGE_OFFSET) => 299,              // R_AARCH64_LDST128_ABS_LO12_NC
+        (fixup::PAGE, GOT_PAGE) => 311,                     // R_AARCH64_ADR_GOT_PAGE
+        (fixup::ACCESS8, GOT_PAGE_OFFSET) => 312,           // R_AARCH64_LD64_GOT_LO12_NC
+        (fixup::PAGE, thread::GOT_PAGE) => 541,             // R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21
+        (fixup::ACCESS8, thread::GOT_OFFSET) => 542,        // R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC
+        (fixup::ADD, thread::HIGH) => 549,                  // R_AARCH64_TLSLE_ADD_TPREL_HI12
+        (fixup::ADD, thread::LOW) => 551,                   // R_AARCH64_TLSLE_ADD_TPREL_LO12_NC
+        (fixup::PAGE, thread::DESCRIPTOR_PAGE) => 562,      // R_AARCH64_TLSDESC_ADR_PAGE21
+        (fixup::ACCESS8, thread::DESCRIPTOR_OFFSET) => 563, // R_AARCH64_TLSDESC_LD64_LO12
+        (fixup::ADD, thread::DESCRIPTOR_OFFSET) => 564,     // R_AARCH64_TLSDESC_ADD_LO12
+        (fixup::DESCRIPTOR, Modifier(0)) => 569,            // R_AARCH64_TLSDESC_CALL
         _ => return None,
     })
 }

@@ -22,6 +22,8 @@ pub mod reg {
         PhysReg(66 + 32 * (bits.ilog2() as u16 - 3) + number)
     }
 
+    pub const X0: PhysReg = x(0);
+    pub const X1: PhysReg = x(1);
     pub const WZR: PhysReg = w(31);
     pub const WSP: PhysReg = w(32);
     pub const FP: PhysReg = x(29);
@@ -53,6 +55,8 @@ pub const GPR: Bank = Bank(0);
 pub const FPR: Bank = Bank(1);
 pub const SUB_32: SubReg = SubReg::new(0);
 pub const BSUB: SubReg = SubReg::new(1);
+pub const SSUB: SubReg = SubReg::new(3);
+pub const DSUB: SubReg = SubReg::new(4);
 pub const AAPCS: Mask = Mask(0);
 
 const SUB_REGS: &[SubRegData] = &[

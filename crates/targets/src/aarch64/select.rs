@@ -8,6 +8,7 @@ use super::immediates::*;
 use super::instructions::op::*;
 use super::object::{GOT, PAGE, PAGE_OFFSET};
 use super::registers::{BSUB, SUB_32, class, reg};
+use super::vectors;
 
 use crate::numbers::*;
 
@@ -20,11 +21,11 @@ mod rules {
     include!(concat!(env!("OUT_DIR"), "/aarch64_rules.rs"));
 }
 
-fn page(label: Operand) -> Operand {
+pub fn page(label: Operand) -> Operand {
     label.modified(PAGE)
 }
 
-fn page_offset(label: Operand) -> Operand {
+pub fn page_offset(label: Operand) -> Operand {
     label.modified(PAGE_OFFSET)
 }
 

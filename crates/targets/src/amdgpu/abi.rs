@@ -7,12 +7,13 @@ use minillc_ir::mir::generic::*;
 use minillc_ir::mir::{Inst, Llt, Opcode, Operand, Predicate, VReg};
 use minillc_ir::pass::Pass;
 use minillc_isel::{
-    Assignment, Builder, CallOpcodes, Environment, GpuLowering, Group, LegalRule, Lowering, Piece, Place, Selector,
+    Assignment, Builder, CallOpcodes, Environment, GpuLowering, Group, InlineSyntax, LegalRule, Lowering, Piece, Place,
+    Selector,
 };
 
 use super::instructions::op;
 use super::processor::{self, has};
-use super::registers::{CALLS, LANES, SCALAR, by_wave, class, reg};
+use super::registers::{CALLS, LANES, SCALAR, VECTOR, by_wave, class, reg};
 use super::{Amdgpu, space};
 
 pub const STACK_ALIGN: Align = Align::of(16);
@@ -130,6 +131,18 @@ impl Lowering for Amdgpu {
 
     fn float_piece_bits(&self, _: &Assignment) -> u32 {
         32
+    }
+
+    fn inline_syntax(&self) -> &'static InlineSyntax {
+        &InlineSyntax {
+            registers: |letter| match letter {
+                b'r' | b'v' => Some((VECTOR, 32, u16::MAX)),
+                _ => None,
+            },
+            admits: |_, _| false,
+            alias: |_| None,
+            spell: None,
+        }
     }
 
     fn groups_structures(&self) -> bool {

@@ -70,8 +70,7 @@ impl<K: Copy + Eq> Pending<K> {
                 }
                 for edge in function.succs(block) {
                     let (known, is_stale) = &mut at_start[edge.to];
-                    *is_stale |=
-                        pending.0.iter().fold(false, |is_new, it| known.add(it.kind, it.units, it.age) || is_new);
+                    pending.0.iter().for_each(|it| *is_stale |= known.add(it.kind, it.units, it.age));
                     has_changed |= *is_stale && flow.loops.position(edge.to) <= flow.loops.position(block);
                 }
             }

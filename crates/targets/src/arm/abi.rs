@@ -2,12 +2,12 @@
 
 use minillc_ir::Align;
 use minillc_ir::isa::{Bank, Class, Features};
-use minillc_ir::llvm::{Convention, PassingFlags};
-use minillc_ir::mir::{Inst, Llt, Mem};
+use minillc_ir::llvm::{Convention, PassingFlags, ThreadModel};
+use minillc_ir::mir::{Inst, Llt, Mem, Opcode, Operand, VReg};
 use minillc_ir::pass::Pass;
 use minillc_isel::{
-    Assignment, BankSelector, Builder, CallOpcodes, Group, Helper, LegalRule, Lowering, Piece, Place, Selector,
-    VariadicArea,
+    Assignment, BankSelector, Builder, CallOpcodes, Group, Helper, InlineSyntax, LegalRule, Lowering, Piece, Place,
+    Selector, VariadicArea,
 };
 
 use super::Arm;
@@ -22,7 +22,7 @@ pub const STACK_ALIGN: Align = Align::of(8);
 
 /// The run-time ABI's helpers: libgcc's name, ours, and how many results come before the one that is wanted.
 #[rustfmt::skip]
-const HELPERS: [(&str, &str, usize); 16] = [
+const HELPERS: [(&str, &str, usize); 19] = [
     ("__divsi3", "__aeabi_idiv", 0), ("__udivsi3", "__aeabi_uidiv", 0),
     ("__modsi3", "__aeabi_idivmod", 1), ("__umodsi3", "__aeabi_uidivmod", 1),
     ("__divdi3", "__aeabi_ldivmod", 0), ("__udivdi3", "__aeabi_uldivmod", 0),
@@ -30,6 +30,7 @@ const HELPERS: [(&str, &str, usize); 16] = [
     ("__fixsfdi", "__aeabi_f2lz", 0), ("__fixunssfdi", "__aeabi_f2ulz", 0),
     ("__fixdfdi", "__aeabi_d2lz", 0), ("__fixunsdfdi", "__aeabi_d2ulz", 0),
     ("__floatdisf", "__aeabi_l2f", 0), ("__floatundisf", "__aeabi_ul2f", 0),
+    ("__extendhfsf2", "__gnu_h2f_ieee", 0), ("__truncsfhf2", "__gnu_f2h_ieee", 0), ("__truncdfhf2", "__gnu_d2h_ieee", 0),
     ("__floatdidf", "__aeabi_l2d", 0), ("__floatundidf", "__aeabi_ul2d", 0),
 ];
 
@@ -46,8 +47,8 @@ fn take_core(state: &mut Assignment, words: u32, align: Align) -> (u16, u16) {
 fn assign_floats(state: &mut Assignment, group: &Group, pieces: &mut [Piece], stack_align: Align) {
     let (each, step) = (pieces[0].ty.bits().div_ceil(32), (group.align.bytes() as u32 / 4).clamp(1, 4));
     let length = each * pieces.len() as u32;
-    if length > 4 * step {
-        // More than four members are no homogeneous aggregate.
+    if length > if group.align.bytes() > 16 { step } else { 4 * step } {
+        // More than four members are no homogeneous aggregate, and nor is a vector of more than 16 bytes.
         return pieces
             .chunks_mut((step / each) as usize)
             .for_each(|member| assign_floats(state, group, member, stack_align));
@@ -126,6 +127,22 @@ impl Lowering for Arm {
     /// A variadic function follows the base standard, even for its named arguments and its result.
     fn float_piece_bits(&self, state: &Assignment) -> u32 {
         if state.variadic || state.convention == Convention::SoftFloat { 0 } else { 64 }
+    }
+
+    fn atomic(&self, builder: &mut Builder<'_>, opcode: Opcode, pointer: VReg, values: &[VReg]) -> Option<VReg> {
+        super::runtime::atomic(builder, opcode, pointer, values)
+    }
+
+    fn thread_local(&self, builder: &mut Builder<'_>, label: Operand, model: ThreadModel) -> VReg {
+        super::runtime::thread_local(builder, label, model)
+    }
+
+    fn inline_syntax(&self) -> &'static InlineSyntax {
+        &super::inline::SYNTAX
+    }
+
+    fn long_jumps(&self) -> Option<[Opcode; 2]> {
+        Some([op::SET_JUMP, op::LONG_JUMP])
     }
 
     fn groups_structures(&self) -> bool {

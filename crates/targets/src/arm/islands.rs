@@ -211,12 +211,15 @@ impl Islands {
             VLDRD_LIT => (VLDRDpci, LITERAL_64, NEAR),
             t2LDRLIT_ga_abs => (t2LDRpci, LITERAL_ADDRESS, FAR),
             t2LDRLIT_ga_pcrel => (t2LDRpci, LITERAL_DISTANCE, FAR),
+            t2LDRLIT_tls_local => (t2LDRpci, LITERAL_THREAD, FAR),
+            t2LDRLIT_tls_initial => (t2LDRpci, LITERAL_THREAD_GOT, FAR),
+            t2LDRLIT_tls_dynamic => (t2LDRpci, LITERAL_THREAD_ENTRY, FAR),
             _ => (t2LDRpci, LITERAL_GOT, FAR),
         };
         if self.pending.is_empty() {
             (self.deadline, self.near_deadline) = (u32::MAX, u32::MAX);
         }
-        let from = matches!(opcode, LITERAL_DISTANCE | LITERAL_GOT).then(|| self.new_label());
+        let from = function.isa.row(opcode).reach().map(|_| self.new_label());
         let shared = self.pending.iter().find(|it| (it.opcode, it.value, it.from) == (opcode, value, from));
         let label = shared.map(|literal| literal.label).unwrap_or_else(|| {
             let label = self.new_label();
@@ -230,7 +233,7 @@ impl Islands {
         function.loc = function[pseudo].loc;
         function.insert(at, load, &[result, label]);
         from.into_iter().for_each(|from| _ = function.insert(at, tPICADD, &[result, own, from]));
-        if opcode == LITERAL_GOT {
+        if matches!(opcode, LITERAL_GOT | LITERAL_THREAD_GOT) {
             let inst = function.insert(at, if is_low(&own) { tLDRi } else { t2LDRi12 }, &operands![result, own, 0]);
             function[inst].mem = Mem { flags: MemFlags::INVARIANT, ..Mem::new(4, Align::of(4)) };
         }

@@ -7,6 +7,7 @@ mod abi;
 mod addressing;
 mod frame;
 mod immediates;
+mod inline;
 mod instructions;
 mod islands;
 mod it_blocks;
@@ -15,6 +16,7 @@ mod narrow;
 mod object;
 mod processor;
 mod registers;
+mod runtime;
 mod select;
 mod stack;
 

@@ -18,6 +18,9 @@ pub mod fixup {
     pub const CALL: Fixup = Fixup(10); // R_ARM_THM_CALL
     pub const JUMP: Fixup = Fixup(30); // R_ARM_THM_JUMP24
     pub const GOT: Fixup = Fixup(96); // R_ARM_GOT_PREL
+    pub const THREAD_ENTRY: Fixup = Fixup(104); // R_ARM_TLS_GD32
+    pub const THREAD_GOT: Fixup = Fixup(107); // R_ARM_TLS_IE32
+    pub const THREAD: Fixup = Fixup(108); // R_ARM_TLS_LE32
 }
 
 pub static FORMAT: ObjectFormat = ObjectFormat {

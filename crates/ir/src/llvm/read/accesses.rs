@@ -43,8 +43,8 @@ impl FunctionReader<'_, '_> {
         };
         if is_atomic {
             let bits = u64::from(self.reader.types().bits(ty));
-            if !matches!(bits, 8 | 16 | 32 | 64) || 8 * align.bytes() < bits || ty.is_compound() {
-                refuse!(loc, "an atomic access that is not to a scalar of 1, 2, 4 or 8 aligned bytes");
+            if !matches!(bits, 8 | 16 | 32 | 64 | 128) || 8 * align.bytes() < bits || ty.is_compound() {
+                refuse!(loc, "an atomic access that is not to a scalar of 1, 2, 4, 8 or 16 aligned bytes");
             }
         }
         Ok(align)

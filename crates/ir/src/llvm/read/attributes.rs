@@ -59,7 +59,8 @@ impl<'a> Reader<'a, '_> {
                 _ => break,
             };
             self.cursor.advance(word.len());
-            let bracketed = matches!(word, b"align" | b"alignstack" | b"byval" | b"byref") && self.cursor.eat(b'(');
+            let bracketed = matches!(word, b"align" | b"alignstack" | b"byval" | b"byref" | b"elementtype")
+                && self.cursor.eat(b'(');
             match word {
                 b"align" => stated_align = Some(self.alignment()?),
                 b"alignstack" => passing.align = self.alignment()?,
@@ -67,6 +68,10 @@ impl<'a> Reader<'a, '_> {
                     let layout = self.sized_type()?.1;
                     let Ok(bytes) = i32::try_from(layout.size) else { fail!(loc, "an argument cannot exceed 2 GB") };
                     (passing.bytes, passing.align) = (bytes as u32, layout.align);
+                }
+                b"elementtype" => {
+                    let ty = self.ty()?;
+                    passing.bytes = self.types().size(ty).min(i32::MAX as u64) as u32;
                 }
                 _ if self.cursor.peek() == b'(' => self.cursor.skip_token()?,
                 _ => {}

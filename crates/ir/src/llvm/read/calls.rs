@@ -39,6 +39,18 @@ impl FunctionReader<'_, '_> {
         let name = at_callee.rest().starts_with(b"@llvm.").then(|| after_callee.name(1)).transpose()?;
         let undeclared = name.filter(|name| self.reader.module.symbol_named(name).is_none());
         let mut intrinsic = undeclared.and_then(|name| Intrinsic::named(&name.spelling()));
+        if after_callee.eat_word("asm") {
+            // Neither changes anything here: all assembly has effects, and the stack is always aligned.
+            after_callee.eat_word("sideeffect");
+            after_callee.eat_word("alignstack");
+            if after_callee.peek() != b'"' {
+                refuse!(after_callee.loc(), "inline assembly that is `{}`", after_callee.word().escape_ascii());
+            }
+            intrinsic = Some(Intrinsic::Assembly(after_callee.loc()));
+            after_callee.raw_string()?;
+            after_callee.expect(b',')?;
+            after_callee.raw_string()?;
+        }
         let callee = if intrinsic.is_some() {
             self.reader.cursor = after_callee;
             self.reader.add_value(Type::PTR, ValueKind::Undefined)
@@ -64,7 +76,7 @@ impl FunctionReader<'_, '_> {
                 }
             }
         }
-        if let Some(intrinsic) = intrinsic {
+        if let Some(intrinsic) = intrinsic.filter(|it| !matches!(it, Intrinsic::Assembly(_))) {
             self.check_intrinsic(loc, at_callee, intrinsic, ty, arguments)?;
         }
         for argument in arguments.of(&self.body.arguments) {
@@ -139,18 +151,23 @@ impl FunctionReader<'_, '_> {
             arguments.of(&self.body.arguments).iter().map(|argument| self.reader.pool.values[argument.value]);
         let count = arguments.len();
         let first = arguments.clone().next().map_or(Type::VOID, |argument| argument.ty);
-        let is_lanewise = matches!(intrinsic, Intrinsic::Operation(_) | Intrinsic::MultiplyAdd);
-        if intrinsic == Intrinsic::Unknown
-            || (types.is_vector(first)
-                && !is_lanewise
-                && !matches!(intrinsic, Intrinsic::Hint | Intrinsic::Reduction(_)))
-        {
+        let is_lanewise =
+            matches!(intrinsic, Intrinsic::Operation(_) | Intrinsic::MultiplyAdd | Intrinsic::IsFloatClass);
+        let takes_vectors = matches!(
+            intrinsic,
+            Intrinsic::Hint | Intrinsic::Reduction(_) | Intrinsic::WithOverflow(_) | Intrinsic::FirstLane
+        );
+        if intrinsic == Intrinsic::Unknown || (types.is_vector(first) && !is_lanewise && !takes_vectors) {
             refuse!(loc, "the intrinsic `{}`", name());
         }
         let all =
             std::iter::once((result, false)).chain(arguments.map(|it| (it.ty, matches!(it.kind, ValueKind::Int(_)))));
         let member = |ty, index| types.member(ty, index).map(|member| member.0);
-        let lane = |ty| if is_lanewise && types.lanes(ty).0 == types.lanes(result).0 { types.lanes(ty).1 } else { ty };
+        let shape = types.lanes(if is_lanewise { result } else { member(result, 1).unwrap_or(Type::VOID) }).0;
+        let lane = |ty| if types.lanes(ty).0 == shape { types.lanes(ty).1 } else { ty };
+        let is_pair = |ty, second| {
+            types.is_aggregate(ty) && [0, 1, 2].map(|index| member(ty, index)) == [Some(first), second, None]
+        };
         let matching = signature.iter().zip(all).filter(|&(letter, (ty, is_number))| match letter {
             b'i' => lane(ty).is_int(),
             b'f' => lane(ty).is_float(),
@@ -158,7 +175,13 @@ impl FunctionReader<'_, '_> {
             b'p' => ty.is_pointer(),
             b'v' => ty == Type::VOID,
             b'c' => ty.is_int() && is_number,
-            b'o' => [0, 1, 2].map(|index| member(ty, index)) == [Some(first), Some(Type::I1), None],
+            b'o' => {
+                is_pair(ty, member(ty, 1))
+                    && member(ty, 1).map(|it| types.lanes(it)) == Some((types.lanes(first).0, Type::I1))
+            }
+            b'e' => is_pair(ty, Some(Type::I32)),
+            b'2' => is_pair(ty, Some(first)),
+            b'I' => types.is_vector(ty) && types.lanes(ty).1.is_int(),
             b'=' => ty == first,
             _ => ty != Type::VOID && !ty.is_compound(),
         });

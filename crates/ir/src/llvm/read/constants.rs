@@ -69,7 +69,6 @@ impl Reader<'_, '_> {
             b"mul" => self.constant_operation(G_MUL)?,
             b"shl" => self.constant_operation(G_SHL)?,
             b"xor" => self.constant_operation(G_XOR)?,
-            b"asm" => refuse!(start.loc(), "inline assembly"),
             b"ptrauth" => refuse!(start.loc(), "the constant expression `{}`", word.escape_ascii()),
             _ => match cast_opcode(word) {
                 Some(opcode) => self.constant_cast(start.loc(), opcode)?,

@@ -7,7 +7,7 @@ use super::outline::{Item, ItemKind, block_address, skip_metadata};
 use super::{Cursor, Name, Outline, Reader};
 use crate::llvm::{
     Attributes, Chunk, Constants, Convention, DataLayout, Definition, Intrinsic, Kernel, LOCAL_SPACE, Linkage, Module,
-    Passing, Symbol, SymbolData, Type, ValueKind, Visibility,
+    Node, Passing, Symbol, SymbolData, ThreadModel, Type, ValueKind, Visibility,
 };
 use crate::{Align, HashMap, Id, List, Loc, Result, fail, refuse};
 
@@ -50,6 +50,12 @@ impl<'a> Outline<'a> {
             reader.finish(item)?;
             if data.linkage == Linkage::AvailableExternally {
                 (data.linkage, data.definition) = (Linkage::External, Definition::Elsewhere);
+            }
+            if data.thread_local.is_some() && (data.is_function || data.linkage == Linkage::Common) {
+                fail!(item.loc, "a function or a common symbol cannot be thread-local");
+            } else if data.thread_local.is_some() && data.linkage == Linkage::Private {
+                // Its relocations have to name it.
+                data.linkage = Linkage::Internal;
             }
             module.symbols[Symbol::new(index)] = data;
             pool.clear_values();
@@ -177,6 +183,9 @@ impl<'a> Module<'a> {
             if !matches!(self.symbols[target].definition, Definition::Function { .. } | Definition::Variable { .. }) {
                 fail!(self.symbols[alias].loc, "an alias must lead to a definition");
             }
+            if self.symbols[alias].thread_local.is_some() != self.symbols[target].thread_local.is_some() {
+                fail!(self.symbols[alias].loc, "an alias must be thread-local if and only if its target is");
+            }
             self.symbols[alias].definition = Definition::Alias { target, offset };
         }
         Ok(())
@@ -221,7 +230,10 @@ impl<'a> Reader<'a, '_> {
                 b"hidden" => data.visibility = Visibility::Hidden,
                 b"protected" => data.visibility = Visibility::Protected,
                 b"dso_local" => data.dso_local = true,
-                b"thread_local" => refuse!(self.cursor.loc(), "thread-local variables"),
+                b"thread_local" => {
+                    data.thread_local = Some(self.thread_model()?);
+                    continue;
+                }
                 b"addrspace" => {
                     data.address_space = self.address_space()? * u8::from(self.module.data_layout.is_gpu);
                     continue;
@@ -235,6 +247,24 @@ impl<'a> Reader<'a, '_> {
             }
             self.cursor.advance(word.len());
         }
+    }
+
+    fn thread_model(&mut self) -> Result<ThreadModel> {
+        if self.module.data_layout.is_gpu {
+            refuse!(self.cursor.loc(), "thread-local variables on a GPU");
+        }
+        self.cursor.word();
+        if !self.cursor.eat(b'(') {
+            return Ok(ThreadModel::Dynamic);
+        }
+        let start = self.cursor;
+        let model = match self.cursor.word() {
+            b"localdynamic" => ThreadModel::Dynamic,
+            b"initialexec" => ThreadModel::InitialExec,
+            b"localexec" => ThreadModel::LocalExec,
+            _ => return Err(start.expected("a model of thread-local storage")),
+        };
+        self.cursor.expect(b')').map(|()| model)
     }
 
     /// Takes one of the properties that follow a variable or a function's parameters, if one is here.
@@ -253,6 +283,9 @@ impl<'a> Reader<'a, '_> {
                     *size = sizes.parse_word("a size")?;
                     sizes.eat(b',');
                 }
+            }
+            if *name.spelling() == *b"dbg" {
+                data.description = Node::at(&after_name);
             }
             self.cursor = after_name;
             skip_metadata(&mut self.cursor)?;

@@ -4,7 +4,7 @@ use super::Cursor;
 use super::constants::{AddressWalk, cast_opcode};
 use super::function::FunctionReader;
 use super::outline::skip_metadata;
-use crate::llvm::{Op, Successor, Type, Value, ValueKind};
+use crate::llvm::{Node, Op, Successor, Type, Value, ValueKind};
 use crate::mir::generic::*;
 use crate::mir::{MemFlags, Opcode, Predicate};
 use crate::{List, Loc, Result, fail, refuse};
@@ -27,7 +27,7 @@ impl<'a> FunctionReader<'a, '_> {
             _ => self.rarer_instruction(loc),
         }?;
         while self.reader.cursor.eat(b',') {
-            self.attachment(&mut op)?;
+            self.attachment(loc, &mut op)?;
         }
         Ok((op, ty))
     }
@@ -82,12 +82,14 @@ impl<'a> FunctionReader<'a, '_> {
         }
     }
 
-    /// `!name !node`. Only branch weights, and the mark of a load that nothing can have changed, matter to us.
+    /// `!name !node`. Only locations, branch weights and the mark of a load that nothing has changed matter to us.
     #[inline]
-    fn attachment(&mut self, op: &mut Op) -> Result<()> {
+    fn attachment(&mut self, loc: Loc, op: &mut Op) -> Result<()> {
         let cursor = &mut self.reader.cursor;
         cursor.expect(b'!')?;
-        if !cursor.eat_word("tbaa") {
+        if cursor.eat_word("dbg") {
+            self.body.locations.extend(Node::at(cursor).map(|node| (loc, node)));
+        } else if !cursor.eat_word("tbaa") {
             match (cursor.word(), op) {
                 (b"prof", Op::Branch { weighted, .. } | Op::Switch { weighted, .. }) => {
                     let node = self.reader.module.open_tuple(*cursor)?;

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Reading;
 use crate::isa::{OperandKind, Traits};
-use crate::llvm::Cursor;
+use crate::llvm::{Cursor, Node};
 use crate::mir::{At, Inst, InstFlags, KeptInst, Mem, MemFlags, Opcode, Operand, RegFlags, generic, spelling};
 use crate::{Align, Block, Result};
 
@@ -68,7 +68,13 @@ impl<'a> Reading<'_, 'a> {
         // The registers of these only describe, and are no reason to keep a value.
         let is_description = name.starts_with(b"DBG_") || opcode == generic::CFI_INSTRUCTION;
         while !at_end_of_operands(cursor) {
-            if TRAILERS.iter().any(|trailer| cursor.at_word(trailer)) {
+            let mut after_word = *cursor;
+            if after_word.eat_word("debug-location")
+                && let Some(node) = Node::at(&after_word)
+            {
+                self.function.locations.push((self.function.loc, node));
+                self.skip_item(cursor)?;
+            } else if TRAILERS.iter().any(|trailer| cursor.at_word(trailer)) {
                 kept.trailers.push(self.skip_item(cursor)?);
             } else {
                 operands.push(if is_description { self.text_operand(cursor)? } else { self.operand(cursor)? });
