@@ -97,6 +97,7 @@ fn malformed_mir_is_located() {
             ("name: f\nbody: |\n  bb.0:\n    ¦$x0 = ADDXri $w1, 1, 0", "outside its class"),
             ("name: f\nbody: |\n  bb.0:\n    ¦BL &g", "without a register mask"),
             ("name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    ¦$x0 = COPY $x1", "$x1 holds no value"),
+            ("# Old line ends.¦\rname: f\r", "this line ends in a carriage return alone"),
             ("name: f\nbody: |\n  bb.0:\n    ¦$x0 = NOVEL $x1", "unsupported: emitting"),
         ],
     );

@@ -44,7 +44,7 @@ int main(void) {
 struct Chain<'r> {
     rng: &'r mut Rng,
     bits: u32,
-    /// The widest integer that llc checks for overflow, and the widest float.
+    /// The widest integer that llc can do everything with, and the widest float.
     widest: u32,
     text: String,
     values: Vec<String>,
@@ -106,7 +106,7 @@ impl Chain<'_> {
             }
             9 if bits >= 8 => {
                 let constant = self.constant();
-                let divisor = if self.rng.u8(..4) > 0 && constant != 0 && constant != -1 {
+                let divisor = if bits <= self.widest && self.rng.u8(..4) > 0 && constant != 0 && constant != -1 {
                     constant.to_string()
                 } else {
                     let even = self.emit("and T %b, -4");
@@ -146,8 +146,7 @@ impl Chain<'_> {
                 format!("call T @llvm.{}.T(T {last}, T {a}, T {})", self.pick(&["fshl", "fshr"]), self.operand())
             }
             18 if matches!(bits, 16 | 32 | 64 | 128) && bits <= self.widest => self.float_step(&last),
-            // On ARM, llc calls for what libgcc lacks between 65 and 128 bits.
-            19 if bits > 1 && !(self.widest + 1..=128).contains(&bits) => self.conversion(&last),
+            19 if (2..=self.widest).contains(&bits) => self.conversion(&last),
             20 => format!("call T @llvm.{}shl.sat.T(T {last}, T {})", self.pick(&["s", "u"]), self.rng.u32(..bits)),
             _ => format!(
                 "call T @llvm.{}.T(T {a}, T {b})",

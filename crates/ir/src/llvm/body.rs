@@ -32,6 +32,9 @@ pub enum ValueKind {
     String(List<u8>),
     /// A constant expression: a conversion of one value, or an operation on two.
     Expression(Opcode, Value, Option<Value>),
+    /// Two more, of LLVM 18 and before.
+    Comparison(Predicate, Value, Value),
+    Choice([Value; 3]),
 }
 
 #[derive(Clone, Copy, Debug)]

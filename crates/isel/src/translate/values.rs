@@ -111,6 +111,8 @@ impl Translation<'_> {
                     (value, None) => self.cast(opcode, llt, value),
                 }
             }
+            ValueKind::Comparison(predicate, left, right) => self.compare(predicate, left, right),
+            ValueKind::Choice([condition, if_true, if_false]) => self.select(ty, condition, if_true, if_false),
             ValueKind::Local(_) | ValueKind::Forward(_) | ValueKind::String(_) => {
                 unreachable!("a definition dominates its uses")
             }

@@ -141,6 +141,7 @@ pub fn fit(s: &mut Selector<'_>, opcode: &mut Opcode, operands: &mut [Operand]) 
     match *opcode {
         COPY | REG_SEQUENCE => return fit_moves(s, *opcode, operands),
         V_MAD_U64_U32_e64 | V_MAD_I64_I32_e64 if s.has(has::GFX11) => opcode.0 += 1,
+        V_ALIGNBIT_B32_e64 if let Operand::Imm(amount) = resolve(s, operands[3]) => operands[3] = (amount & 31).into(),
         _ if let Some(other) =
             exchanged(*opcode).filter(|_| !is_vector(s, operands[2]) && is_vector(s, operands[1])) =>
         {

@@ -260,7 +260,9 @@ impl Arguments {
             features: (!code.mattr.is_empty()).then(|| code.mattr.join(",")),
             language: match self.language {
                 Some(LanguageName::Mir) => Language::Mir,
-                None if self.input.extension().is_some_and(|extension| extension == "mir") => Language::Mir,
+                None if self.input.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mir")) => {
+                    Language::Mir
+                }
                 _ => Language::Ir,
             },
             level: [OptLevel::O0, OptLevel::O1, OptLevel::O2, OptLevel::O3][usize::from(code.level)],

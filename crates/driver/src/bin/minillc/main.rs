@@ -142,7 +142,8 @@ fn default_output(input: &Path, options: &Options) -> Option<PathBuf> {
         FileType::Assembly => "s",
         FileType::Object => "o",
     };
-    let is_replaced = input.extension().is_some_and(|own| own == "ll" || own == "mir");
+    let is_replaced =
+        input.extension().is_some_and(|own| own.eq_ignore_ascii_case("ll") || own.eq_ignore_ascii_case("mir"));
     Some(if is_replaced { input.with_extension(extension) } else { input.with_added_extension(extension) })
 }
 

@@ -69,6 +69,12 @@ impl Reader<'_, '_> {
             b"mul" => self.constant_operation(G_MUL)?,
             b"shl" => self.constant_operation(G_SHL)?,
             b"xor" => self.constant_operation(G_XOR)?,
+            b"and" => self.constant_operation(G_AND)?,
+            b"or" => self.constant_operation(G_OR)?,
+            b"lshr" => self.constant_operation(G_LSHR)?,
+            b"ashr" => self.constant_operation(G_ASHR)?,
+            b"icmp" => (Type::I1, self.constant_comparison()?),
+            b"select" => self.constant_choice()?,
             b"ptrauth" => refuse!(start.loc(), "the constant expression `{}`", word.escape_ascii()),
             _ => match cast_opcode(word) {
                 Some(opcode) => self.constant_cast(start.loc(), opcode)?,
@@ -127,18 +133,43 @@ impl Reader<'_, '_> {
         Ok(ValueKind::Address(symbol, 0))
     }
 
+    /// The operands of an expression, in brackets. The last two are scalars of one type, which is returned too.
+    fn constant_operands<const N: usize>(&mut self) -> Result<(Type, [Value; N])> {
+        let (loc, mut operands) = (self.cursor.loc(), [self.pool.values.next_id(); N]);
+        for (index, operand) in operands.iter_mut().enumerate() {
+            self.cursor.expect(if index == 0 { b'(' } else { b',' })?;
+            *operand = self.typed_constant()?;
+        }
+        self.cursor.expect(b')')?;
+        let ty = self.type_of(operands[N - 1]);
+        if !(ty.is_int() || ty.is_pointer()) || self.type_of(operands[N - 2]) != ty {
+            fail!(loc, "the operands must be integers or pointers of one type");
+        }
+        Ok((ty, operands))
+    }
+
     fn constant_operation(&mut self, opcode: Opcode) -> Result<(Type, ValueKind)> {
         self.skip_flags();
-        self.cursor.expect(b'(')?;
-        let left = self.typed_constant()?;
-        self.cursor.expect(b',')?;
-        let (loc, right) = (self.cursor.loc(), self.typed_constant()?);
-        self.cursor.expect(b')')?;
-        let ty = self.type_of(left);
-        if !ty.is_int() || self.type_of(right) != ty {
-            fail!(loc, "the operands must be integers of one type");
+        let (loc, (ty, [left, right])) = (self.cursor.loc(), self.constant_operands()?);
+        if !ty.is_int() {
+            fail!(loc, "the operands must be integers");
         }
         Ok((ty, ValueKind::Expression(opcode, left, Some(right))))
+    }
+
+    fn constant_comparison(&mut self) -> Result<ValueKind> {
+        let start = self.cursor;
+        let predicate =
+            crate::mir::Predicate::integer(self.cursor.word()).ok_or_else(|| start.expected("a comparison"))?;
+        self.constant_operands().map(|(_, [left, right])| ValueKind::Comparison(predicate, left, right))
+    }
+
+    fn constant_choice(&mut self) -> Result<(Type, ValueKind)> {
+        let (loc, (ty, operands)) = (self.cursor.loc(), self.constant_operands()?);
+        match self.type_of(operands[0]) {
+            Type::I1 => Ok((ty, ValueKind::Choice(operands))),
+            other => Err(self.mismatch(loc, Type::I1, other)),
+        }
     }
 
     fn constant_cast(&mut self, loc: Loc, opcode: Opcode) -> Result<(Type, ValueKind)> {

@@ -46,7 +46,8 @@ pub fn evaluate(pool: &Constants, types: Types<'_>, value: Value) -> Option<Sum>
                 _ if symbol.or(minus).is_some() => return None,
                 G_MUL => number(a.addend.wrapping_mul(b.addend)),
                 G_SHL => number(a.addend.wrapping_shl(b.addend as u32)),
-                _ => number(a.addend ^ b.addend),
+                G_XOR => number(a.addend ^ b.addend),
+                _ => return None,
             }
         }
         _ => return None,

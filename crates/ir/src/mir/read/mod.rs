@@ -84,6 +84,11 @@ impl<'a> File<'a> {
     /// Cuts `text`, from `start` on, into its documents.
     pub fn split(text: &'a [u8], start: Loc) -> Result<Self> {
         Outline::check_size(text)?;
+        if let Some(end) =
+            memchr::memchr2(b'\r', b'\n', text).filter(|&end| matches!(text[end..], [b'\r', next, ..] if next != b'\n'))
+        {
+            fail!(Loc(end as u32), "this line ends in a carriage return alone; save the file with LF or CRLF");
+        }
         let mut file = Self { text, ir: None, documents: Vec::new() };
         let is_marker = |line: &Range<usize>| {
             matches!(
