@@ -55,8 +55,10 @@ pub struct InlineSyntax {
     /// The register that a constraint names in braces, if not by its name in assembly.
     pub alias: fn(&str) -> Option<PhysReg>,
     /// An operand's text, given its modifier. Without this, only an empty template is taken.
-    pub spell: Option<fn(&InlineOperand, Option<char>) -> Option<String>>,
+    pub spell: Option<SpellOperand>,
 }
+
+pub type SpellOperand = fn(&InlineOperand, Option<char>) -> Option<String>;
 
 pub trait Lowering: Sync {
     /// The widest integer that one register holds.

@@ -76,8 +76,7 @@ impl FrameInsertion {
         self.is_used.reset(function.frame.slots.len(), false);
         for inst in function.layout.iter().flat_map(|&block| function.insts(block)) {
             let (row, operands) = (function.row(inst), function.operands(inst));
-            // Only a call or an instruction from elsewhere changes a callee-saved register that is not its result.
-            if row.is(Traits::CALL | Traits::VARIADIC) || operands.len() > row.operands.len() {
+            if row.may_write_past_results(operands.len()) {
                 has_calls |= row.traits & (Traits::CALL | Traits::RETURN) == Traits::CALL;
                 function.accumulate(inst, &mut UnitSet::default(), &mut changed);
             } else {

@@ -137,7 +137,7 @@ impl Scan<'_> {
                 _ => {}
             }
         }
-        for index in 0..if row.is(Traits::CALL | Traits::VARIADIC) { count } else { row.defs.into() } {
+        for index in 0..if row.may_write_past_results(count) { count } else { row.defs.into() } {
             let Some(operand) = self.function.operands(inst)[index].as_reg().filter(|operand| operand.is_def()) else {
                 continue;
             };

@@ -19,9 +19,16 @@ static int skips(int way) {
 
 #ifdef __arm__
 static void *buffer[5];
-__attribute__((noinline)) static void leave(void) { __builtin_longjmp(buffer, 1); }
+__attribute__((noinline)) static void leave(void) {
+  int a = 1, b = 2, c = 3, d = 4, e = 5, f = 6;
+  __asm__ volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f));
+  __builtin_longjmp(buffer, 1);
+}
 __attribute__((noinline)) static int jumps(int kept) {
-  if (__builtin_setjmp(buffer)) return kept;
+  int twice = HIDDEN(kept * 2), next = HIDDEN(kept + 1);
+  double half = (double)HIDDEN(kept) / 2;
+  __asm__ volatile("" : "+w"(half));
+  if (__builtin_setjmp(buffer)) return twice - next + 1 + (half != 38.5);
   leave();
   return 0;
 }

@@ -36,6 +36,7 @@ pub struct Emitted {
     origin: Option<lines::Origin>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a module holds one variant only, and a box would cost an allocation")]
 enum Output {
     Text(Vec<u8>),
     Code(code::Code),

@@ -189,6 +189,12 @@ impl Row {
         def.flags.contains(RegFlags::EARLY_CLOBBER) || (index == 0 && self.is(Traits::EARLY_CLOBBER))
     }
 
+    /// Whether an instruction with so many operands may write a register that is not among the row's results.
+    #[inline]
+    pub fn may_write_past_results(&self, operands: usize) -> bool {
+        self.is(Traits::CALL | Traits::VARIADIC) || operands > self.operands.len()
+    }
+
     /// Whether `postrapseudos` has to replace it.
     #[inline]
     pub fn is_early_pseudo(&self) -> bool {

@@ -22,7 +22,7 @@ use super::instructions::op::*;
 use super::object::LOW;
 use super::operands::short_code;
 use super::processor::has;
-use super::registers::{class, reg};
+use super::registers::{class, reg, spare_vector};
 use super::{Amdgpu, ISA, space};
 
 const REACH: i64 = 4096;
@@ -97,9 +97,10 @@ fn transfer_saved(function: &mut Function, at: At, shape: &FrameShape, plan: &Fr
         live = UnitSet::EMPTY;
         function.step_back(ret, &mut live);
     }
-    let scratch = (0..40).map(reg::v).find(|&reg| !live.overlaps(ISA.units(reg)));
+    let scratch =
+        (0..40).map(reg::v).find(|&reg| !live.overlaps(ISA.units(reg))).or(Some(spare_vector(function.features)));
     for (&reg, offset) in shape.saved.iter().zip((plan.saved_at as i64..).step_by(4)) {
-        transfer(function, at, reg, is_load, (reg::SP, offset), scratch).expect("arguments leave some register free");
+        transfer(function, at, reg, is_load, (reg::SP, offset), scratch).expect("there is a scratch register");
     }
 }
 

@@ -211,11 +211,17 @@ pub fn isa() -> Isa {
     }
 }
 
+/// The last vector register that a function need not save.
+pub fn spare_vector(features: Features) -> PhysReg {
+    reg::v(vector_registers(features) - 9)
+}
+
 /// Those that a work-group has no room for; one through which scalars are spilled; and where lanes part ways, a few
 /// for their masks and one for those that no mask is left for.
 fn closed(function: &Function) -> [std::ops::Range<u16>; 3] {
     let (end, kept) = (reg::v(vector_registers(function.features)).0, u16::from(function.diverges()));
-    [end - kept..reg::v(256).0, end - 9..end - 8, SCALARS - 6 * kept..SCALARS]
+    let spare = spare_vector(function.features).0;
+    [end - kept..reg::v(256).0, spare..spare + 1, SCALARS - 6 * kept..SCALARS]
 }
 
 fn spill_opcodes(class: Class) -> (Opcode, Opcode) {
