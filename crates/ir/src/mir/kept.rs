@@ -6,6 +6,8 @@ use crate::{Block, HashMap, Loc};
 /// Empty for a function that came from IR.
 #[derive(Clone, Debug, Default)]
 pub struct Kept {
+    /// How the file's writer lays out jump tables.
+    pub jump_table_kind: Option<String>,
     /// Whole top-level entries of the function's YAML document, each with its key.
     pub entries: Vec<(String, String)>,
     /// `key: value` pairs of `frameInfo`.

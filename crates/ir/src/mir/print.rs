@@ -99,7 +99,8 @@ impl Printer<'_> {
             }
         }
         if !function.jump_tables.is_empty() {
-            put!(out, "jumpTable:\n  kind:            label-difference32\n  entries:\n");
+            let kind = function.kept.jump_table_kind.as_deref().unwrap_or("label-difference32");
+            put!(out, "jumpTable:\n  kind:            ", Scalar(kind.as_bytes()), "\n  entries:\n");
             for (table, targets) in function.jump_tables.entries() {
                 put!(out, "    - id:              ", table.index(), "\n      blocks:          [ ");
                 list(out, targets, |out, target| put!(out, "'", target, "'"));

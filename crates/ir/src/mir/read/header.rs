@@ -122,6 +122,9 @@ impl Reading<'_, '_> {
     }
 
     fn jump_tables(&mut self, tables: &Node) -> Result<()> {
+        for (_, kind) in tables.pairs()?.into_iter().filter(|pair| pair.0 == "kind") {
+            self.function.kept.jump_table_kind = Some(kind.text()?.into());
+        }
         for (_, entries) in tables.pairs()?.into_iter().filter(|pair| pair.0 == "entries") {
             for table in entries.list()? {
                 let targets =
