@@ -81,6 +81,14 @@ fn what_is_not_supported_is_refused_by_name() {
             ),
             ("define i32 @f() { %a = call i32 asm \"\", ¦\"r\"()\n ret i32 %a }", "these constraints do not suit"),
             ("target datalayout = ¦\"E\"", "unsupported: big-endian"),
+            ("¦@a = global i8 0 \"bss-section\"=\"b\"", "unsupported: the attribute `bss-section`"),
+            ("@a = global i8 0, ¦!associated !{}", "unsupported: the metadata `!associated`"),
+            ("¦!llvm.dependent-libraries = !{!0}", "unsupported: the metadata `!llvm.dependent-libraries`"),
+            ("!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"Code Model\", ¦i32 4}", "flag `Code Model`"),
+            ("!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"stack-protector-guard\", ¦!\"sysreg\"}", "flag `stack-"),
+            ("define void @f() { ¦call void @llvm.trap() \"trap-func-name\"=\"t\"\n ret void }", "`trap-func-name`"),
+            ("declare void @g() \"aarch64_in_za\"\ndefine void @f() { ¦call void @g()\n ret void }", "`aarch64_in_za`"),
+            ("declare void @g() \"dontcall-error\"\ndefine void @f() { ¦call void @g()\n ret void }", "must not be called"),
         ],
     );
 }

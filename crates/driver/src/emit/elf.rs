@@ -261,6 +261,7 @@ pub fn write(object: &Object<'_>) -> Vec<u8> {
 
     let (flags, os_abi, abi_version) = (format.elf_identity)(object.plan.module, object.plan.all_features);
     let (e_machine, e_flags, os_abi) = (elf::Machine(format.elf_machine), elf::FileFlags(flags), elf::OsAbi(os_abi));
+    let os_abi = if object.sections.iter().any(|data| data.section.is_retained) { elf::ELFOSABI_GNU } else { os_abi };
     writer
         .write_file_header(&FileHeader {
             e_type: elf::ET_REL,
@@ -316,7 +317,7 @@ pub fn write(object: &Object<'_>) -> Vec<u8> {
         writer.write_section_header(&SectionHeader {
             sh_name,
             sh_type,
-            sh_flags: flags | grouped,
+            sh_flags: flags | grouped | if data.section.is_retained { elf::SHF_GNU_RETAIN } else { grouped },
             sh_offset,
             sh_size: data.size,
             sh_link: data.link.map_or(0, |code| indices[code].0),

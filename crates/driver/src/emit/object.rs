@@ -205,7 +205,7 @@ impl<'a> Object<'a> {
         let beside = |name: &str, contents| Section {
             name: [name.as_bytes(), suffix].concat().into(),
             contents,
-            group: text.group,
+            ..text
         };
         let (words, routine) = entry.words();
         let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();

@@ -44,27 +44,33 @@ pub struct Section<'a> {
     pub contents: Contents,
     /// The comdat group: of the groups with one name, the linker keeps one.
     pub group: Option<&'a [u8]>,
+    /// The linker must keep it even if nothing refers to it.
+    pub is_retained: bool,
 }
 
 impl<'a> Section<'a> {
     pub fn plain(name: &'a str, contents: Contents) -> Self {
-        Self { name: Cow::Borrowed(name.as_bytes()), contents, group: None }
+        Self { name: Cow::Borrowed(name.as_bytes()), contents, group: None, is_retained: false }
     }
 
-    /// The section `base`, or if `is_own` or the symbol is in a group, one of that kind for the symbol alone.
+    fn holding(data: &'a SymbolData<'a>, name: Cow<'a, [u8]>, contents: Contents) -> Self {
+        Self { name, contents, group: data.comdat.as_deref(), is_retained: data.is_retained }
+    }
+
+    /// The section `base`, or if `is_own` or the linker treats the symbol apart, one of that kind for the symbol alone.
     fn for_symbol(base: &'a str, contents: Contents, data: &'a SymbolData<'a>, is_own: bool) -> Self {
-        let name = if is_own || data.comdat.is_some() {
+        let name = if is_own || data.comdat.is_some() || data.is_retained {
             Cow::Owned([base.as_bytes(), b".", &data.name].concat())
         } else {
             base.as_bytes().into()
         };
-        Self { name, contents, group: data.comdat.as_deref() }
+        Self::holding(data, name, contents)
     }
 
     pub fn of_code(plan: &Plan<'a>, function: Symbol) -> Self {
         let data = &plan.module.symbols[function];
         match &data.section {
-            Some(name) => Self { name: Cow::Borrowed(name), contents: Contents::Code, group: data.comdat.as_deref() },
+            Some(name) => Self::holding(data, Cow::Borrowed(name), Contents::Code),
             None => Self::for_symbol(".text", Contents::Code, data, plan.options.function_sections),
         }
     }
@@ -104,7 +110,7 @@ impl<'a> Section<'a> {
             Contents::ReadOnly if !is(".data") => contents,
             _ => Contents::Writable,
         };
-        Self { name: Cow::Borrowed(name), contents, group: data.comdat.as_deref() }
+        Self::holding(data, Cow::Borrowed(name), contents)
     }
 }
 
@@ -186,7 +192,7 @@ fn function_list<'a>(
             }
             Chunk::Address { .. } if offset % (3 * word) == word => {
                 let name = if priority == DEFAULT_PRIORITY { base.to_owned() } else { format!("{base}.{priority:05}") };
-                let section = Section { name: name.into_bytes().into(), contents, group: None };
+                let section = Section { name: name.into_bytes().into(), ..Section::plain("", contents) };
                 entries.push(Datum {
                     section,
                     symbol: None,

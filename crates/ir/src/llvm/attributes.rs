@@ -96,6 +96,8 @@ pub struct Attributes<'a> {
     pub launch: super::Launch,
     /// An attribute that changes how a body must be compiled, and that we do not honour.
     pub refused: Option<&'a [u8]>,
+    /// The same for how a call must be.
+    pub refused_in_calls: Option<&'a [u8]>,
 }
 
 impl Attributes<'_> {
@@ -111,6 +113,7 @@ impl Attributes<'_> {
                 has_even_groups: self.launch.has_even_groups || other.launch.has_even_groups,
             },
             refused: other.refused.or(self.refused),
+ refused_in_calls: other.refused_in_calls.or(self.refused_in_calls),
         };
     }
 }

@@ -97,6 +97,8 @@ pub struct SymbolData<'a> {
     pub dso_local: bool,
     pub thread_local: Option<ThreadModel>,
     pub is_function: bool,
+    /// The linker must keep it even if nothing refers to it.
+    pub is_retained: bool,
     /// Other than 0 only on a GPU.
     pub address_space: u8,
     /// A variable's address in a work-group's memory, or how much of that memory a function can reach.

@@ -212,6 +212,10 @@ fn apply_word<'a>(attributes: &mut Attributes<'a>, word: &'a [u8]) -> bool {
         | b"readnone"
         | b"readonly"
         | b"sanitize_address"
+        | b"sanitize_alloc_token"
+        | b"sanitize_numerical_stability"
+        | b"sanitize_realtime"
+        | b"sanitize_realtime_blocking"
         | b"sanitize_hwaddress"
         | b"sanitize_memory"
         | b"sanitize_thread"
@@ -277,9 +281,20 @@ fn apply_string<'a>(attributes: &mut Attributes<'a>, key: &'a [u8], value: &'a [
             | b"branch-protection-pauth-lr"
             | b"ptrauth-returns"
             | b"ptrauth-calls"
-            | b"aarch64_pstate_sm_enabled",
+            | b"ptrauth-indirect-gotos"
+            | b"xray-instruction-threshold"
+            | b"stackrealign"
+            | b"cmse_nonsecure_entry"
+            | b"bss-section"
+            | b"data-section"
+            | b"rodata-section"
+            | b"relro-section"
+            | b"implicit-section-name",
             _,
         ) => attributes.refused = Some(key),
+        (b"dontcall-error" | b"trap-func-name" | b"cmse_nonsecure_call", _) => attributes.refused_in_calls = Some(key),
+        // The modes and the state of the matrix extension.
+        _ if key.starts_with(b"aarch64_") => (attributes.refused, attributes.refused_in_calls) = (Some(key), Some(key)),
         _ => {}
     }
     Some(())

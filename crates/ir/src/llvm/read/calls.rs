@@ -6,6 +6,7 @@ use super::function::FunctionReader;
 use super::outline::skip_metadata;
 use super::{Cursor, Reader};
 use crate::llvm::{Argument, Attributes, Call, Intrinsic, Op, Passing, PassingFlags, Type, ValueKind};
+use crate::mir::generic::{G_DEBUGTRAP, G_TRAP};
 use crate::{List, Loc, Result, fail, refuse};
 
 impl Reader<'_, '_> {
@@ -68,6 +69,7 @@ impl FunctionReader<'_, '_> {
         if let ValueKind::Address(symbol, 0) = self.reader.pool.values[callee].kind {
             let data = &self.reader.module.symbols[symbol];
             (intrinsic, attributes.flags) = (data.intrinsic, attributes.flags | data.attributes.flags);
+            attributes.refused_in_calls = attributes.refused_in_calls.or(data.attributes.refused_in_calls);
             // What the callee declares holds even where the call does not repeat it.
             let passings = self.body.arguments[arguments.range()].iter_mut().map(|argument| &mut argument.passing);
             for (passing, &declared) in std::iter::once(&mut result).chain(passings).zip(&data.passing) {
@@ -75,6 +77,13 @@ impl FunctionReader<'_, '_> {
                     *passing = Passing { pointee_align: passing.pointee_align, ..declared };
                 }
             }
+        }
+        match attributes.refused_in_calls {
+            Some(b"dontcall-error") => fail!(loc, "the callee has the attribute `error`, so it must not be called"),
+            // clang puts this on every call, and it matters only to traps.
+            Some(b"trap-func-name") if !matches!(intrinsic, Some(Intrinsic::Operation(G_TRAP | G_DEBUGTRAP))) => {}
+            Some(attribute) => refuse!(loc, "a call with the attribute `{}`", attribute.escape_ascii()),
+            None => {}
         }
         if let Some(intrinsic) = intrinsic.filter(|it| !matches!(it, Intrinsic::Assembly(_))) {
             self.check_intrinsic(loc, at_callee, intrinsic, ty, arguments)?;

@@ -66,6 +66,7 @@ impl<'a> Outline<'a> {
         module.resolve_aliases()?;
         module.lay_out_local_memory()?;
         (module.types, module.chunks, module.bytes) = (pool.types, chunks, bytes);
+        module.mark_retained();
         Ok(module)
     }
 }
@@ -168,6 +169,22 @@ impl<'a> Module<'a> {
                 self.symbols[function].blocks.push(symbol);
                 symbol
             });
+        }
+    }
+
+    /// Marks what `llvm.used` lists, and whatever shares a named section with that.
+    fn mark_retained(&mut self) {
+        let list = self.symbol_spelled("llvm.used").filter(|_| !self.data_layout.is_gpu);
+        let Some(&Definition::Variable { contents, .. }) = list.map(|list| &self.symbols[list].definition) else { return };
+        let mut sections = std::collections::HashSet::new();
+        for &chunk in contents.of(&self.chunks) {
+            if let Chunk::Address { symbol, .. } = chunk {
+                self.symbols[symbol].is_retained = true;
+                sections.extend(self.symbols[symbol].section.clone());
+            }
+        }
+        for data in self.symbols.iter_mut() {
+            data.is_retained |= data.section.as_ref().is_some_and(|name| sections.contains(name));
         }
     }
 
@@ -284,8 +301,12 @@ impl<'a> Reader<'a, '_> {
                     sizes.eat(b',');
                 }
             }
-            if *name.spelling() == *b"dbg" {
-                data.description = Node::at(&after_name);
+            match &*name.spelling() {
+                b"dbg" => data.description = Node::at(&after_name),
+                b"associated" | b"absolute_symbol" | b"exclude" | b"func_sanitize" | b"kcfi_type" | b"pcsections" => {
+                    refuse!(loc, "the metadata `!{name}`")
+                }
+                _ => {}
             }
             self.cursor = after_name;
             skip_metadata(&mut self.cursor)?;
@@ -334,11 +355,8 @@ impl<'a> Reader<'a, '_> {
                 }
                 // The compiler's own lists are not emitted, so they may hold any address.
                 let is_dropped = data.name.ends_with(b".used") && data.linkage == Linkage::Appending;
-                if !is_dropped
-                    && (DataWriter { pool: self.pool, types: self.types(), chunks, bytes, start })
-                        .write(value)
-                        .is_none()
-                {
+                let written = DataWriter { pool: self.pool, types: self.types(), chunks, bytes, start }.write(value);
+                if written.is_none() && !is_dropped {
                     refuse!(loc, "an initializer that no relocation can compute");
                 }
                 (data.size, data.align) = (layout.size, layout.align);
@@ -352,7 +370,8 @@ impl<'a> Reader<'a, '_> {
                 return Err(self.cursor.expected("a property of the variable"));
             }
         }
-        self.attributes(&mut data.attributes)
+        self.attributes(&mut data.attributes)?;
+        data.attributes.refused.map_or(Ok(()), |it| refuse!(data.loc, "the attribute `{}`", it.escape_ascii()))
     }
 
     fn alias(&mut self, data: &mut SymbolData<'a>) -> Result<()> {
@@ -461,12 +480,18 @@ impl<'a> Reader<'a, '_> {
             self.cursor.expect(b'!')?;
             let name = self.cursor.string()?;
             self.cursor.expect(b',')?;
-            if self.cursor.peek() == b'i'
-                && let value = self.typed_constant()?
-                && let ValueKind::Int(value) = self.pool.values[value].kind
+            let (loc, is_default) = (self.cursor.loc(), self.cursor.rest().starts_with(b"!\"global\""));
+            let value = (self.cursor.peek() == b'i').then(|| self.typed_constant()).transpose()?;
+            let number = value.and_then(|it| if let ValueKind::Int(it) = self.pool.values[it].kind { Some(it) } else { None });
+            // The code models above 2 are the medium and the large one.
+            if let (b"stack-protector-guard" | b"stack-protector-guard-symbol", _)
+            | (b"Code Model", Some(3..))
+            | (b"ptrauth-elf-got", Some(1..)) = (&*name, number)
+                && !is_default
             {
-                flags.push((name, value));
+                refuse!(loc, "this value of the module flag `{}`", name.escape_ascii());
             }
+            flags.extend(number.map(|number| (name, number)));
         }
         Ok(flags)
     }

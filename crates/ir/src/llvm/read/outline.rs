@@ -125,6 +125,12 @@ impl<'a> Outline<'a> {
                 self.metadata[number as usize] = Some(cursor.loc());
             }
             Name::Text(ref text) if **text == *b"llvm.module.flags" => self.module_flags = Some(cursor.loc()),
+            Name::Text(ref text)
+                if matches!(&**text, b"llvm.dependent-libraries" | b"llvm.linker.options")
+                    && !cursor.rest().starts_with(b"!{}") =>
+            {
+                refuse!(loc, "the metadata `!{name}`")
+            }
             Name::Text(_) => {}
         }
         skip_metadata(cursor)
