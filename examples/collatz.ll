@@ -1,6 +1,13 @@
 ; Counts the steps from 27 down to 1, halving an even number and taking an odd n to 3n + 1.
+; Compile it, link it and run it, for AArch64 and for ARM:
 ;
-;     minillc examples/collatz.ll -o -
+; $ minillc -filetype=obj examples/collatz.ll -o collatz.o
+; $ aarch64-linux-gnu-gcc -static collatz.o -o collatz && qemu-aarch64 collatz
+; > 27 takes 111 steps
+;
+; $ minillc -mtriple=thumbv7a-linux-gnueabihf examples/collatz.ll -o collatz.s
+; $ arm-linux-gnueabihf-gcc -static collatz.s -o collatz && qemu-arm collatz
+; > 27 takes 111 steps
 
 target triple = "aarch64-linux-gnu"
 

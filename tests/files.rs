@@ -1,9 +1,14 @@
-//! Runs each file under `files/` by its own `RUN:` lines, which are Bash.
+//! Runs each file under `files/` and `examples/` by the Bash commands in its comments.
 //!
-//! In them `minillc` is the compiler, which verifies and validates each pass; `%s` is the file, and `%t` a scratch
+//! A command after `RUN:` must succeed. One after `$` must print the lines after it that start with `>`; with `UPDATE`
+//! set in the environment, those lines are rewritten instead.
+//!
+//! In the commands `minillc` is the compiler, which verifies and validates each pass; `%s` is the file, and `%t` a scratch
 //! name. `FileCheck` and `clang` are those of LLVM 22. `compile_and_run CLANG_FLAGS FLAGS [LINKED]` runs a C file on
 //! both processors, from assembly and from an object. `machine arm` chooses the tools for `run`.
+//! `code FLAGS` prints the file's assembly without its directives.
 
+use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +17,7 @@ use minillc_tests::Scratch;
 
 const PRELUDE: &str = r#"set -o pipefail
 minillc() { "$MINILLC" -verify-machineinstrs -validate-each "$@"; }
+code() { minillc "$@" "$FILE" -o - | grep -Ev '^\s+\.|^\.Lfunc|_0:$|^$'; }
 FileCheck() { FileCheck-22 "$@"; }
 clang() { clang-22 "$@"; }
 machine() {
@@ -28,26 +34,40 @@ compile_and_run() {
 }
 "#;
 
-fn check(file: &Path) -> Result<(), Failed> {
+/// The marker of a line that is a comment, and what follows that.
+fn comment(line: &str) -> Option<(&str, &str)> {
+    line.trim_start().split_once(' ').filter(|(marker, _)| matches!(*marker, ";" | "#" | "//"))
+}
+
+fn check(file: &Path, examples: &Path) -> Result<(), Failed> {
     let (text, scratch) = (fs::read_to_string(file)?, Scratch::default());
-    let commands: Vec<_> =
-        text.lines().filter_map(|line| line.trim_start_matches(['#', ';', '/', ' ']).strip_prefix("RUN:")).collect();
-    if commands.is_empty() {
-        return Err("the file has no RUN line".into());
-    }
-    for command in commands {
-        let script = format!("{PRELUDE}{}", command.replace("%s", "\"$FILE\"").replace("%t", "scratch"));
+    std::os::unix::fs::symlink(examples, scratch.path("examples"))?;
+    let (mut fresh, mut commands) = (String::new(), 0);
+    let mut bash = |command: &str| {
+        let script = format!("exec 2>&1\n{PRELUDE}{}", command.replace("%s", "\"$FILE\"").replace("%t", "scratch"));
         let mut bash = scratch.command("bash");
-        let output = bash
-            .args(["-c", &script])
-            .env("MINILLC", env!("CARGO_BIN_EXE_minillc-under-test"))
-            .env("FILE", file)
-            .output()?;
+        commands += 1;
+        bash.args(["-c", &script]).env("MINILLC", env!("CARGO_BIN_EXE_minillc-under-test")).env("FILE", file).output()
+    };
+    for line in text.lines().filter(|line| !comment(line).is_some_and(|(_, rest)| rest.starts_with('>'))) {
+        writeln!(fresh, "{line}")?;
+        let Some((marker, rest)) = comment(line) else { continue };
+        let Some(command) = rest.strip_prefix("RUN:").or(rest.strip_prefix("$ ")) else { continue };
+        let output = bash(command)?;
+        let printed = String::from_utf8_lossy(&output.stdout);
         if !output.status.success() {
-            return Err(format!("{command}\n{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)).into());
+            return Err(format!("{command}\n{}\n{printed}", output.status).into());
+        }
+        for line in printed.lines().filter(|_| rest.starts_with('$')) {
+            writeln!(fresh, "{}", format!("{marker} > {line}").trim_end())?;
         }
     }
-    Ok(())
+    match commands {
+        0 => Err("the file has no command".into()),
+        _ if fresh == text => Ok(()),
+        _ if std::env::var_os("UPDATE").is_some() => Ok(fs::write(file, fresh)?),
+        _ => Err(similar::TextDiff::from_lines(&text, &fresh).unified_diff().to_string().into()),
+    }
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
@@ -58,10 +78,13 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn main() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("files");
-    let trials = entries(&root).into_iter().flat_map(|folder| entries(&folder)).map(|file| {
-        let name = file.strip_prefix(&root).expect("a file within the folder").display().to_string();
-        Trial::test(name, move || check(&file))
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let examples = root.with_file_name("examples");
+    let folders = entries(&root.join("files")).into_iter().chain([examples.clone()]);
+    let trials = folders.flat_map(|folder| entries(&folder)).map(|file| {
+        let name: PathBuf = file.iter().skip(file.iter().count() - 2).collect();
+        let examples = examples.clone();
+        Trial::test(name.display().to_string(), move || check(&file, &examples))
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }

@@ -2,6 +2,7 @@
 #include <complex.h>
 #include <math.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -97,7 +98,24 @@ OPAQUE static void rotate(long *v, int rounds) {
     v[0] = a, v[1] = b, v[2] = c, v[3] = d, v[4] = e, v[5] = f, v[6] = g;
 }
 
+static _Thread_local volatile int signals;
+static sigjmp_buf trapped;
+static void on_trap(int number) { signals = signals * 100 + number, siglongjmp(trapped, 1); }
+
+OPAQUE static int traps(void) {
+    signal(SIGILL, on_trap), signal(SIGTRAP, on_trap);
+    if (!sigsetjmp(trapped, 1)) __builtin_trap();
+    if (!sigsetjmp(trapped, 1)) __builtin_debugtrap();
+    return signals;
+}
+
 int main(void) {
+    printf("%f\n", fma(-sqrt(2.0 * one), 3.0 * one, one));
+#ifdef __aarch64__
+    volatile _Float16 half = 0.1 * one;
+    printf("%f\n", (double)half);
+#endif
+    printf("%d %d %u\n", traps(), -1000 * one / (one + 6), -1000u * one / (one + 6u));
     printf("%s %s %d %g %d %d\n", first.name, first.next->name, first.next->weights[one], first.scale, renamed, started);
     printf("%d %d %d %d\n", (int)((uintptr_t)aligned % 256), tentative, absent ? 1 : 0, replaceable());
     printf("%f\n", sum("idldididididididiiil", 1, 2.0, 3.0L, 4.0, 5, 6.0, 7, 8.0, 9, 1.0, 2, 3.0, 4, 5.0, 6, 7.0, 8, 9, 1, 2.5L));

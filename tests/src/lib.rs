@@ -15,7 +15,7 @@ pub struct Machine {
     pub triple: &'static str,
     /// What the names of the GNU tools start with.
     pub gnu: &'static str,
-    qemu: &'static str,
+    pub qemu: &'static str,
     lua: OnceLock<String>,
 }
 
@@ -138,31 +138,69 @@ impl Machine {
         run(Command::new("clang-22").arg(format!("--target={}", self.triple)).args(flags).args(fixed).arg(source))
     }
 
-    /// The Lua interpreter, from the `lua-src` crate, and a workload for it, as one module.
+    /// [`LUA_PROGRAM`] as clang optimises it.
     pub fn lua(&self) -> &str {
-        self.lua.get_or_init(|| self.build_lua())
+        self.lua.get_or_init(|| self.module(&LUA_PROGRAM, "-O2"))
     }
 
-    fn build_lua(&self) -> String {
-        let cargo = ["metadata", "--format-version=1", "--filter-platform=host-tuple", "--locked"];
-        let metadata = run(Command::new(env!("CARGO")).args(cargo).current_dir(env!("CARGO_MANIFEST_DIR")));
-        let metadata: serde_json::Value = serde_json::from_str(&metadata).expect("Cargo prints JSON");
-        let package =
-            metadata["packages"].as_array().into_iter().flatten().find(|package| package["name"] == "lua-src");
-        let manifest = package.and_then(|package| package["manifest_path"].as_str()).expect("lua-src is a dependency");
-        let (root, scratch) = (Path::new(manifest).with_file_name("lua-5.4.9"), Scratch::default());
-
-        let entries =
-            fs::read_dir(&root).expect("the crate has Lua's source").map(|entry| entry.expect("an entry").path());
-        let mut sources: Vec<_> = entries.filter(|path| path.extension() == Some("c".as_ref())).collect();
+    /// A program and its workload as one module. `flags` are clang's.
+    pub fn module(&self, program: &Program, flags: &str) -> String {
+        let (root, scratch) = (program.root(), Scratch::default());
+        let entries = fs::read_dir(&root).expect("the crate has the source").map(|it| it.expect("an entry").path());
+        let is_taken = |path: &PathBuf| {
+            path.extension() == Some("c".as_ref())
+                && path.file_name().and_then(OsStr::to_str).is_some_and(program.takes)
+        };
+        let mut sources: Vec<_> = entries.filter(is_taken).collect();
         sources.sort();
-        sources.push(program_path("lua.c"));
-        let include = format!("-I{}", root.display());
-        let flags = ["-O2", "-DLUA_USE_POSIX", "-Dluai_makeseed(L)=0", "-Dl_randomizePivot()=0", &include];
+        sources.push(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(program.workload));
+        // The paths in `__FILE__` would otherwise differ from one machine to the next.
+        let root = root.display();
+        let places = [format!("-I{root}"), format!("-iprefix{root}/"), format!("-ffile-prefix-map={root}=.")];
+        let flags: Vec<_> =
+            places.iter().map(String::as_str).chain(flags.split(' ')).chain(program.flags.split_whitespace()).collect();
         let parts = sources
             .iter()
             .enumerate()
             .map(|(index, source)| scratch.write(&format!("{index}.ll"), self.clang(source, &flags)));
         run(Command::new("llvm-link-22").arg("-S").args(parts))
     }
+}
+
+/// A real C program, whose source a crate ships.
+pub struct Program {
+    pub name: &'static str,
+    pub package: &'static str,
+    /// Where in the package the C files are, and which of them are compiled, by their names.
+    pub folder: &'static str,
+    pub takes: fn(&str) -> bool,
+    pub flags: &'static str,
+    /// The file with `main`, from the root of this workspace.
+    pub workload: &'static str,
+}
+
+pub const LUA_PROGRAM: Program = Program {
+    name: "lua",
+    package: "lua-src",
+    folder: "lua-5.4.9",
+    takes: |_| true,
+    flags: "-DLUA_USE_POSIX -Dluai_makeseed(L)=0 -Dl_randomizePivot()=0",
+    workload: "tests/programs/lua.c",
+};
+
+impl Program {
+    fn root(&self) -> PathBuf {
+        let features = if self.package == LUA_PROGRAM.package { &[][..] } else { &["--all-features"] };
+        let metadata = metadata(features);
+        let package = metadata["packages"].as_array().into_iter().flatten().find(|it| it["name"] == self.package);
+        let manifest = package.and_then(|package| package["manifest_path"].as_str()).expect("it is a dependency");
+        Path::new(manifest).with_file_name(self.folder)
+    }
+}
+
+/// What Cargo knows of the workspace. It downloads the packages that it lists.
+pub fn metadata(flags: &[&str]) -> serde_json::Value {
+    let cargo = ["metadata", "--format-version=1", "--filter-platform=host-tuple", "--locked"];
+    let text = run(Command::new(env!("CARGO")).args(cargo).args(flags).current_dir(env!("CARGO_MANIFEST_DIR")));
+    serde_json::from_str(&text).expect("Cargo prints JSON")
 }

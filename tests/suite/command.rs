@@ -99,3 +99,9 @@ fn the_readmes_example_runs() {
     assert_eq!(minillc_in(&scratch, "-filetype=obj -o collatz.o", &fs::read_to_string(example).unwrap()).status, 0);
     assert_eq!(minillc_tests::AARCH64.execute(&scratch, "collatz.o"), "27 takes 111 steps\n");
 }
+
+#[test]
+fn completions_know_the_options() {
+    assert!(minillc("-completions=bash", "").output.contains("--validate-each"));
+    assert_eq!(minillc("-completions=nonesuch", "").status, 2);
+}

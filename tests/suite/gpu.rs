@@ -6,9 +6,16 @@ use minillc::{Boundary, FileType, OptLevel, Options};
 use minillc_gpu_tests::{Case, Processor, Source, corpus, random_source};
 use minillc_tests::{Scratch, assert_resumes_after_each_pass, checked, compile};
 
-static CORPUS: LazyLock<Vec<Case>> = LazyLock::new(|| corpus().iter().map(|source| Case::new(source, "-O2")).collect());
+pub static CORPUS: LazyLock<Vec<Case>> =
+    LazyLock::new(|| corpus().iter().map(|source| Case::new(source, "-O2")).collect());
+/// They keep their variables in private memory, and call every helper.
+pub static UNOPTIMISED: LazyLock<Vec<Case>> =
+    LazyLock::new(|| corpus().iter().map(|source| Case::new(source, "-O0")).collect());
+/// In 109, both edges of a block have moves that could go before its branch.
+pub static RANDOM: LazyLock<Vec<Case>> =
+    LazyLock::new(|| (100..116).map(|seed| Case::new(&random_source(seed), "-O2")).collect());
 
-fn options(processor: Processor, level: OptLevel) -> Options {
+pub fn options(processor: Processor, level: OptLevel) -> Options {
     Options { triple: Some("amdgcn-amd-amdhsa".into()), cpu: Some(processor.name().into()), ..checked(level) }
 }
 
@@ -32,18 +39,14 @@ fn kernels_match_the_host() {
     assert_match_host(&CORPUS, &LEVELS);
 }
 
-/// They keep their variables in private memory, and call every helper.
 #[test]
 fn kernels_that_clang_has_not_optimised_match_the_host() {
-    let cases: Vec<_> = corpus().iter().map(|source| Case::new(source, "-O0")).collect();
-    assert_match_host(&cases, &[OptLevel::O2]);
+    assert_match_host(&UNOPTIMISED, &[OptLevel::O2]);
 }
 
-/// In 109, both edges of a block have moves that could go before its branch.
 #[test]
 fn random_kernels_match_the_host() {
-    let cases: Vec<_> = (100..116).map(|seed| Case::new(&random_source(seed), "-O2")).collect();
-    assert_match_host(&cases, &LEVELS);
+    assert_match_host(&RANDOM, &LEVELS);
 }
 
 #[test]

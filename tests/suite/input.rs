@@ -88,7 +88,10 @@ fn what_is_not_supported_is_refused_by_name() {
             ("!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"stack-protector-guard\", ¦!\"sysreg\"}", "flag `stack-"),
             ("define void @f() { ¦call void @llvm.trap() \"trap-func-name\"=\"t\"\n ret void }", "`trap-func-name`"),
             ("declare void @g() \"aarch64_in_za\"\ndefine void @f() { ¦call void @g()\n ret void }", "`aarch64_in_za`"),
-            ("declare void @g() \"dontcall-error\"\ndefine void @f() { ¦call void @g()\n ret void }", "must not be called"),
+            (
+                "declare void @g() \"dontcall-error\"\ndefine void @f() { ¦call void @g()\n ret void }",
+                "must not be called",
+            ),
         ],
     );
 }

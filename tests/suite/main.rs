@@ -13,6 +13,7 @@ mod post_ra;
 mod programs;
 mod reports;
 mod rule_compiler;
+mod rules;
 mod unwind;
 mod validator;
 mod validator_lanes;

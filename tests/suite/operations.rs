@@ -228,24 +228,43 @@ fn function(rng: &mut Rng, number: usize, widest: u32) -> String {
 on_each_machine!(operations_give_what_llc_gives);
 
 fn operations_give_what_llc_gives(machine: &Machine) {
-    let widest = if machine.triple == TRIPLE { 128 } else { 64 };
-    compare_with_llc(machine, 3000, |rng, number| function(rng, number, widest));
+    compare_with_llc(machine, &chains(machine));
 }
 
-/// Each function is `void @fN(ptr %in0, ptr %in1, ptr %out)`, on 64 bytes each.
-pub fn compare_with_llc(machine: &Machine, count: usize, function: impl Fn(&mut Rng, usize) -> String) {
-    let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
-    let (mut rng, scratch) = (Rng::with_seed(seed), Scratch::default());
-    let functions: Vec<_> = (0..count).map(|number| function(&mut rng, number)).collect();
-    let table: String = (0..count).map(|number| format!("ptr @f{number}, ")).collect();
-    let ir = format!("{}@functions = constant [{} x ptr] [{table}ptr null]\n", functions.concat(), count + 1);
+pub fn chains(machine: &Machine) -> Vec<String> {
+    let widest = if machine.triple == TRIPLE { 128 } else { 64 };
+    draw(3000, |rng, number| function(rng, number, widest))
+}
+
+on_each_machine!(idioms_give_what_llc_gives);
+
+fn idioms_give_what_llc_gives(machine: &Machine) {
+    compare_with_llc(machine, &idioms());
+}
+
+/// What chance seldom puts together.
+pub fn idioms() -> Vec<String> {
+    include_str!("../programs/idioms.ll").split_inclusive("\n}\n").map(str::to_owned).collect()
+}
+
+pub fn draw(count: usize, function: impl Fn(&mut Rng, usize) -> String) -> Vec<String> {
+    let mut rng = Rng::with_seed(std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap()));
+    (0..count).map(|number| function(&mut rng, number)).collect()
+}
+
+/// Each text defines a `void @name(ptr %in0, ptr %in1, ptr %out)`, on 64 bytes each.
+pub fn compare_with_llc(machine: &Machine, functions: &[String]) {
+    let name = |text: &String| text.split_once("define void ").unwrap().1.split_once('(').unwrap().0.to_owned();
+    let table: String = functions.iter().map(|text| format!("ptr {}, ", name(text))).collect();
+    let ir = format!("{}@functions = constant [{} x ptr] [{table}ptr null]\n", functions.concat(), functions.len() + 1);
+    let scratch = Scratch::default();
     scratch.write("harness.c", HARNESS);
     let expected = expected_output(machine, &scratch, &ir, "-O2 harness.c");
     for options in [machine.checked(OptLevel::O2), starved(machine, OptLevel::O0)] {
         scratch.write("ours.o", compile(&ir, &options));
         let output = machine.execute(&scratch, "-O2 ours.o harness.c");
         let wrong: Vec<_> =
-            output.lines().zip(expected.lines()).zip(&functions).filter(|((ours, peer), _)| ours != peer).collect();
+            output.lines().zip(expected.lines()).zip(functions).filter(|((ours, peer), _)| ours != peer).collect();
         assert!(
             output == expected,
             "{} differ, such as:\n{}",

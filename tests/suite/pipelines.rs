@@ -2,7 +2,8 @@
 
 use crate::command::minillc;
 
-const SELECT: &str = "irtranslator,legalizer,combiner,regbankselect,instruction-select,machinelicm,regalloc";
+const SELECT: &str =
+    "irtranslator,legalizer,combiner,regbankselect,instruction-select,machinelicm,peephole-opt,regalloc";
 const LEAST: &str = "irtranslator,legalizer,regbankselect,instruction-select,regalloc,prologepilog,postrapseudos";
 const FINISH: &str = "aarch64-ldst-opt,aarch64-branch-targets,branch-relaxation";
 
@@ -24,7 +25,7 @@ fn refusal(options: &str) -> String {
 
 #[test]
 fn each_level_has_its_pipeline() {
-    let middle = "machine-cp,postra-machine-sink,shrink-wrap,prologepilog,postrapseudos,block-placement";
+    let middle = "machine-cp,postra-machine-sink,shrink-wrap,prologepilog,postrapseudos,branch-folder,block-placement";
     assert_eq!(pipeline("-O0"), format!("{LEAST},aarch64-branch-targets,branch-relaxation"));
     for level in ["-O1", "-O2", "", "-global-isel"] {
         assert_eq!(pipeline(level), format!("{SELECT},{middle},{FINISH}"));
@@ -45,7 +46,10 @@ fn each_level_has_its_pipeline() {
     let (late, last) = ("si-late-branch-lowering", "si-insert-waitcnts,post-RA-hazard-rec,branch-relaxation");
     assert_eq!(gpu("-O0"), format!("{},{late},{last}", masked(LEAST)));
     for level in ["-O1", "-O2", "-O3"] {
-        let passes = masked(&pipeline(level)).replace("combiner", "combiner,machine-cse,si-load-store-opt");
+        let passes = masked(&pipeline(level))
+            .replace("peephole-opt,", "")
+            .replace("branch-folder,", "")
+            .replace("combiner", "combiner,machine-cse,si-load-store-opt");
         assert_eq!(gpu(level), passes.replace(FINISH, &format!("{late},gcn-create-vopd,{last}")));
     }
 }
@@ -53,7 +57,9 @@ fn each_level_has_its_pipeline() {
 #[test]
 fn each_toggle_has_its_effect() {
     const LATE: &str = "machine-cp<target-moves=1>,";
-    let edits: [(&str, &[(&str, &str)]); 15] = [
+    let edits: [(&str, &[(&str, &str)]); 17] = [
+        ("-disable-peephole", &[("peephole-opt,", "")]),
+        ("-disable-branch-fold", &[("branch-folder,", "")]),
         ("-disable-copyprop", &[(LATE, ""), ("machine-cp,", "")]),
         ("-disable-pass=machine-cp", &[(LATE, ""), ("machine-cp,", "")]),
         ("-aarch64-enable-copy-propagation=false", &[(LATE, "")]),
@@ -120,7 +126,7 @@ fn an_order_that_cannot_work_is_refused_with_its_reason() {
             "`machine-cp` cannot run until registers are allocated, which `regalloc` does",
         ),
         (
-            ("machinelicm,regalloc", "regalloc,machinelicm"),
+            ("machinelicm,peephole-opt,regalloc", "regalloc,machinelicm"),
             "`machinelicm` runs only while the code is in SSA form, which `regalloc` ends",
         ),
         (("combiner,regbankselect", "regbankselect,combiner"), "`combiner` cannot run once register banks are chosen"),

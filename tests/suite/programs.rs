@@ -23,22 +23,26 @@ pub fn expected_output(machine: &Machine, scratch: &Scratch, ir: &str, others: &
     output
 }
 
-fn check_every_way(machine: &Machine, ir: &str) {
-    let scratch = Scratch::default();
-    let expected = expected_output(machine, &scratch, ir, "");
+/// The options with which each program is run, and the linker's flags for them.
+pub fn ways(machine: &Machine) -> [(Options, &'static str); 4] {
     let fixed = Options {
         relocation: Some(Relocation::Static),
         function_sections: true,
         data_sections: true,
         ..machine.checked(OptLevel::O1)
     };
-    let ways = [
+    [
         (machine.checked(OptLevel::O0), ""),
         (machine.checked(OptLevel::O2), ""),
         (starved(machine, OptLevel::O3), ""),
         (fixed, "-static -Wl,--gc-sections"),
-    ];
-    for (options, link) in ways {
+    ]
+}
+
+fn check_every_way(machine: &Machine, ir: &str) {
+    let scratch = Scratch::default();
+    let expected = expected_output(machine, &scratch, ir, "");
+    for (options, link) in ways(machine) {
         scratch.write("ours.o", compile(ir, &options));
         assert_eq!(machine.execute(&scratch, &format!("ours.o {link}")), expected, "at {:?}", options.level);
     }
@@ -66,9 +70,11 @@ fn lua(machine: &Machine) {
 on_each_machine!(c_features);
 
 fn c_features(machine: &Machine) {
-    for flags in [&["-O0"][..], &["-O2", "-g"], hardened(machine)] {
-        check_every_way(machine, &machine.clang(&program_path("features.c"), flags));
-    }
+    features(machine).iter().for_each(|ir| check_every_way(machine, ir));
+}
+
+pub fn features(machine: &Machine) -> [String; 3] {
+    [&["-O0"][..], &["-O2", "-g"], hardened(machine)].map(|flags| machine.clang(&program_path("features.c"), flags))
 }
 
 on_each_machine!(a_shared_library_links_and_runs);

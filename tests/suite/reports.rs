@@ -101,16 +101,16 @@ fn listings_show_the_chosen_passes_and_functions() {
 
 #[test]
 fn bisection_counts_optional_passes_over_all_functions() {
-    let run = minillc("-opt-bisect-limit=8 -stop-after=block-placement", TWO);
+    let run = minillc("-opt-bisect-limit=11 -stop-after=block-placement", TWO);
     let lines: Vec<_> = run.errors.lines().collect();
     assert_eq!(
-        lines[7..9],
+        lines[10..12],
         [
-            "BISECT: running pass (8) machinelicm on function (g)",
-            "BISECT: NOT running pass (9) machine-cp on function (g)"
+            "BISECT: running pass (11) peephole-opt on function (g)",
+            "BISECT: NOT running pass (12) machine-cp on function (g)"
         ]
     );
-    assert!(run.output.len() > minillc("-opt-bisect-limit=9 -stop-after=block-placement", TWO).output.len());
+    assert!(run.output.len() > minillc("-opt-bisect-limit=12 -stop-after=block-placement", TWO).output.len());
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use fastrand::Rng;
 use minillc_tests::{Machine, on_each_machine};
 
-use crate::operations::{FLOAT_PREDICATES, PREDICATES, compare_with_llc};
+use crate::operations::{FLOAT_PREDICATES, PREDICATES, compare_with_llc, draw};
 
 struct Chain<'r> {
     rng: &'r mut Rng,
@@ -184,5 +184,9 @@ fn function(rng: &mut Rng, number: usize) -> String {
 on_each_machine!(vector_operations_give_what_llc_gives);
 
 fn vector_operations_give_what_llc_gives(machine: &Machine) {
-    compare_with_llc(machine, 800, function);
+    compare_with_llc(machine, &chains());
+}
+
+pub fn chains() -> Vec<String> {
+    draw(800, function)
 }

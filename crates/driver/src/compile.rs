@@ -216,6 +216,8 @@ fn compile_functions(
     }
     let (next, first_failed) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
     let work = |thread: usize| {
+        // Once it has seen a large block freed, glibc keeps that much, and no longer asks the kernel page by page.
+        (0..2).for_each(|_| drop(std::hint::black_box(Vec::<u8>::with_capacity(plan.text.len().min(8 << 20)))));
         let (mut worker, mut results) = (Worker::new(plan, thread), Vec::new());
         while let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
             if job.index < first_failed.load(Ordering::Relaxed) {
@@ -230,11 +232,19 @@ fn compile_functions(
         }
         (results, worker.into_report())
     };
-    let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok()).flatten();
-    let shares = pool.map_or_else(|| vec![work(0)], |pool| pool.broadcast(|context| work(context.index())));
+    // The caller's thread is one of them.
+    let (sender, shares) = std::sync::mpsc::channel();
+    let share = |thread: usize| _ = sender.send(work(thread));
+    match (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads - 1).build()) {
+        Some(Ok(pool)) => pool.in_place_scope(|scope| {
+            scope.spawn_broadcast(|_, context| share(context.index() + 1));
+            share(0);
+        }),
+        _ => share(0),
+    }
 
     let mut results = Vec::with_capacity(jobs.len());
-    for (share, thread_report) in shares {
+    for (share, thread_report) in shares.try_iter() {
         results.extend(share);
         report.absorb(thread_report);
     }

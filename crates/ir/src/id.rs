@@ -73,6 +73,10 @@ impl<K: Id, V> IdVec<K, V> {
         self.ids().zip(&self.0)
     }
 
+    pub fn extend(&mut self, values: impl IntoIterator<Item = V>) {
+        self.0.extend(values);
+    }
+
     pub fn clear(&mut self) {
         self.0.clear();
     }

@@ -26,6 +26,7 @@ pub use id::{Id, IdVec, List};
 
 /// The hash map of the whole project. `fxhash` is unmaintained (RUSTSEC-2025-0057), so it is named only here.
 pub type HashMap<K, V> = fxhash::FxHashMap<K, V>;
+pub type Hasher = fxhash::FxHasher;
 
 id! {
     /// A basic block of an IR body or of a machine function.

@@ -4,7 +4,7 @@
 //! group, which is floating-point if a neighbour is. A copy is inserted wherever a user disagrees.
 
 use minillc_ir::graph::find_root;
-use minillc_ir::isa::{Bank, OperandKind};
+use minillc_ir::isa::{Bank, OperandKind, UnitSet};
 use minillc_ir::mir::generic::*;
 use minillc_ir::mir::{At, Function, Inst, Llt, MemFlags, Operand, Properties, VReg, def};
 use minillc_ir::pass::{Context, Pass};
@@ -14,6 +14,8 @@ pub struct BankSelector {
     int: Bank,
     float: Bank,
     native_bits: u32,
+    /// Those of the floating-point bank, once a function has been seen.
+    float_units: UnitSet,
     group: IdVec<VReg, VReg>,
     /// For each group, whether some neighbour is a float.
     is_drawn: IdVec<VReg, bool>,
@@ -29,6 +31,7 @@ impl BankSelector {
             int,
             float,
             native_bits,
+            float_units: UnitSet::EMPTY,
             group: IdVec::default(),
             is_drawn: IdVec::default(),
             seeds: Vec::new(),
@@ -65,8 +68,7 @@ impl BankSelector {
     /// Whether an instruction asks for a floating-point register by itself.
     #[inline]
     fn mentions_floats(&self, function: &Function, inst: Inst) -> bool {
-        let is_float =
-            |reg| function.isa.class_of(reg).is_some_and(|class| function.isa.class(class).bank == self.float);
+        let is_float = |reg| self.float_units.overlaps(function.isa.units(reg));
         match function[inst].opcode {
             COPY => function.operands(inst).iter().filter_map(|operand| operand.as_phys()).any(is_float),
             opcode => MENTIONS_FLOATS.get(opcode.index()) == Some(&true),
@@ -83,7 +85,7 @@ impl BankSelector {
     /// Moves to the floating-point bank what the `seeds` define there, and the groups that they draw there.
     fn choose(&mut self, function: &mut Function) {
         self.group.clear();
-        function.vregs().ids().for_each(|reg| _ = self.group.push(reg));
+        self.group.extend(function.vregs().ids());
         self.is_drawn.reset(self.group.len(), false);
         for &inst in &self.seeds {
             for index in 0..function.operands(inst).len() {
@@ -159,19 +161,23 @@ fn follows_result(function: &Function, inst: Inst, index: usize) -> Option<VReg>
 
 impl Pass for BankSelector {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
+        if self.float_units.is_empty() {
+            let classes = function.isa.classes.iter().filter(|class| class.bank == self.float);
+            self.float_units = classes.flat_map(|class| class.members()).map(|reg| function.isa.units(reg)).collect();
+        }
         for data in function.vregs_mut() {
             data.bank = data.bank.or(Some(if self.is_too_wide(data.ty) { self.float } else { self.int }));
         }
         let (mut seeds, mut choices) = (std::mem::take(&mut self.seeds), std::mem::take(&mut self.choices));
         seeds.clear();
         choices.clear();
-        for inst in function.layout.iter().flat_map(|&block| function.insts(block)) {
+        function.layout.iter().flat_map(|&block| function.insts(block)).for_each(|inst| {
             if matches!(function[inst].opcode, G_PHI | G_SELECT) {
                 choices.push(inst);
             } else if self.mentions_floats(function, inst) {
                 seeds.push(inst);
             }
-        }
+        });
         (self.seeds, self.choices) = (seeds, choices);
         if !self.seeds.is_empty() {
             self.choose(function);

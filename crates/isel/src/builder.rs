@@ -18,7 +18,7 @@ impl Default for LeafCache {
 #[inline]
 pub(crate) fn constant_value(function: &Function, reg: VReg) -> Option<i64> {
     let inst = function.def(reg).filter(|&inst| function[inst].opcode == G_CONSTANT)?;
-    function.operands(inst)[1].as_imm()
+    function.operand(inst, 1).as_imm()
 }
 
 /// Inserts instructions at one place. Each method returns the register that holds its result.
@@ -69,7 +69,7 @@ impl Builder<'_> {
         self.function.insert(self.at, opcode, operands)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn leaf(&mut self, opcode: Opcode, ty: Llt, operand: Operand) -> VReg {
         let key = match operand {
             Operand::Imm(value) => value as u64,
@@ -81,7 +81,14 @@ impl Builder<'_> {
         };
         let index = ((key ^ u64::from(ty.bits()) << 40).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize;
         match self.leaves.0[index] {
-            Some(reg) if self.ty(reg) == ty && self.defined_by(reg, opcode).is_some_and(|it| it[1] == operand) => reg,
+            Some(reg)
+                if self.ty(reg) == ty
+                    && self.function.def(reg).is_some_and(|it| {
+                        self.function[it].opcode == opcode && *self.function.operand(it, 1) == operand
+                    }) =>
+            {
+                reg
+            }
             _ => {
                 let reg = self.unshared_leaf(opcode, ty, Some(operand));
                 *self.leaves.0[index].insert(reg)
@@ -92,7 +99,7 @@ impl Builder<'_> {
     pub(crate) fn unshared_leaf(&mut self, opcode: Opcode, ty: Llt, operand: Option<Operand>) -> VReg {
         let (reg, top) = (self.function.new_vreg(ty), self.function.start_of(self.function.entry()));
         match operand {
-            Some(operand) => self.function.insert(top, opcode, &[def(reg), operand]),
+            Some(operand) => self.function.insert_known(top, opcode, [def(reg), operand]),
             None => self.function.insert(top, opcode, &[def(reg)]),
         };
         reg
@@ -169,27 +176,29 @@ impl Builder<'_> {
     #[inline]
     pub fn unary(&mut self, opcode: Opcode, ty: Llt, input: impl Into<Operand>) -> VReg {
         let result = self.function.new_vreg(ty);
-        self.emit(opcode, &[def(result), input.into()]);
+        self.function.insert_known(self.at, opcode, [def(result), input.into()]);
         result
     }
 
     #[inline]
     pub fn binary(&mut self, opcode: Opcode, left: VReg, right: impl Into<Operand>) -> VReg {
         let result = self.function.new_vreg(self.ty(left));
-        self.emit(opcode, &[def(result), left.into(), right.into()]);
+        self.function.insert_known(self.at, opcode, [def(result), left.into(), right.into()]);
         result
     }
 
     pub fn ternary(&mut self, opcode: Opcode, ty: Llt, first: impl Into<Operand>, second: VReg, third: VReg) -> VReg {
         let result = self.function.new_vreg(ty);
-        self.emit(opcode, &[def(result), first.into(), second.into(), third.into()]);
+        self.function.insert_known(self.at, opcode, [def(result), first.into(), second.into(), third.into()]);
         result
     }
 
     /// An operation with a constant on its right. One that changes nothing is left out.
     #[inline]
     pub fn with_constant(&mut self, opcode: Opcode, left: VReg, right: i64) -> VReg {
-        if right == 0 && matches!(opcode, G_ADD | G_SUB | G_OR | G_XOR | G_SHL | G_LSHR | G_ASHR) {
+        if right == 0 && matches!(opcode, G_ADD | G_SUB | G_OR | G_XOR | G_SHL | G_LSHR | G_ASHR)
+            || (opcode, right) == (G_MUL, 1)
+        {
             return left;
         }
         let right = self.constant(self.ty(left), right);
@@ -274,14 +283,14 @@ impl Builder<'_> {
     pub fn load(&mut self, ty: Llt, pointer: VReg, mem: Mem) -> VReg {
         let result = self.function.new_vreg(ty);
         let opcode = if u32::from(mem.bytes) < ty.bytes() { G_ZEXTLOAD } else { G_LOAD };
-        let inst = self.emit(opcode, &[def(result), pointer.into()]);
+        let inst = self.function.insert_known(self.at, opcode, [def(result), pointer.into()]);
         self.function[inst].mem = mem.in_space(self.ty(pointer).address_space());
         result
     }
 
     #[inline]
     pub fn store(&mut self, value: VReg, pointer: VReg, mem: Mem) {
-        let inst = self.emit(G_STORE, &operands![value, pointer]);
+        let inst = self.function.insert_known(self.at, G_STORE, operands![value, pointer]);
         self.function[inst].mem = mem.in_space(self.ty(pointer).address_space());
     }
 

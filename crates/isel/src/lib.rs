@@ -29,6 +29,6 @@ pub use calls::{Assignment, Group, Piece, Place, call_library};
 pub use combine::Combiner;
 pub use cse::CommonSubexpressions;
 pub use legalize::{Action, LegalRule, Legalizer, ROUNDING, TRANSCENDENTAL, source_of_lane};
-pub use select::{InstructionSelector, Selector};
+pub use select::{InstructionSelector, SelectionOptions, Selector};
 pub use target::{CallOpcodes, Environment, GpuLowering, Helper, InlineOperand, InlineSyntax, Lowering, VariadicArea};
 pub use translate::Translator;

@@ -8,7 +8,7 @@ use minillc_ir::llvm::Module;
 use minillc_ir::mir::generic::*;
 use minillc_ir::mir::print::Printer;
 use minillc_ir::mir::{At, Function, Inst, Label, Llt, Mem, MemFlags, Opcode, Operand, Properties, VReg};
-use minillc_ir::pass::{CodeOptions, Context, Pass};
+use minillc_ir::pass::{CodeOptions, Context, Pass, Stats};
 use minillc_ir::{Align, HashMap, IdVec, Result, refuse};
 
 use crate::{GpuLowering, Lowering};
@@ -19,7 +19,15 @@ const MAX_DEPTH: u32 = 8;
 pub struct InstructionSelector {
     target: &'static dyn Lowering,
     usage: IdVec<VReg, Usage>,
-    ignores_copies: bool,
+    options: SelectionOptions,
+}
+
+#[derive(Clone, Copy)]
+pub struct SelectionOptions {
+    /// Without this, no rule looks through a copy, whatever it says.
+    pub ignores_copies: bool,
+    /// Each rule that is applied is counted in the statistics, under its file and line.
+    pub counts_rules: bool,
 }
 
 /// How a register was used before selection began.
@@ -45,14 +53,14 @@ pub struct Selector<'s> {
     pool: HashMap<(i128, u32), minillc_ir::mir::PoolEntry>,
     gpu: Option<&'static dyn GpuLowering>,
     ignores_copies: bool,
+    rule_counts: Option<&'s mut Stats>,
     /// A leaf for which no rule matched.
     failed: Option<Inst>,
 }
 
 impl InstructionSelector {
-    /// Without `ignores_copies`, no rule looks through a copy, whatever it says.
-    pub fn new(target: &'static dyn Lowering, ignores_copies: bool) -> Self {
-        Self { target, usage: IdVec::default(), ignores_copies }
+    pub fn new(target: &'static dyn Lowering, options: SelectionOptions) -> Self {
+        Self { target, usage: IdVec::default(), options }
     }
 }
 
@@ -66,10 +74,7 @@ impl Pass for InstructionSelector {
             data.class = last.2;
         }
         self.usage.clear();
-        function
-            .vregs()
-            .ids()
-            .for_each(|reg| _ = self.usage.push(Usage { feeds_phi: false, other_uses: function.uses(reg) }));
+        self.usage.extend(function.vregs().iter().map(|data| Usage { feeds_phi: false, other_uses: data.uses() }));
         let order = context.analyses.flow(function).loops.order();
         if let Some(root) = order.iter().find_map(|&block| function.first(block)) {
             let (module, options, target, usage) = (context.module, context.options, self.target, &mut self.usage);
@@ -85,7 +90,8 @@ impl Pass for InstructionSelector {
                 depth: 0,
                 pool: HashMap::default(),
                 gpu: target.gpu(),
-                ignores_copies: self.ignores_copies,
+                ignores_copies: self.options.ignores_copies,
+                rule_counts: self.options.counts_rules.then_some(context.stats),
                 failed: None,
             };
             order.iter().for_each(|&block| selector.prepare(block));
@@ -193,22 +199,22 @@ impl Selector<'_> {
 
     // What patterns are compiled to.
 
-    #[inline]
+    #[inline(always)]
     pub fn opcode(&self, inst: Inst) -> Opcode {
         self.function[inst].opcode
     }
 
     #[inline]
     pub fn operand(&self, inst: Inst, index: usize) -> Operand {
-        self.function.operands(inst)[index]
+        *self.function.operand(inst, index)
     }
 
     #[inline]
     pub fn reg(&self, inst: Inst, index: usize) -> VReg {
-        self.function.operands(inst)[index].vreg()
+        self.function.operand(inst, index).vreg()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn def(&self, reg: VReg) -> Option<Inst> {
         self.function.def(reg)
     }
@@ -221,8 +227,7 @@ impl Selector<'_> {
     /// Whether folding a register's definition into the root leaves it dead, and does not move it into a loop.
     #[inline]
     pub fn has_one_local_use(&self, reg: VReg) -> bool {
-        self.function.uses(reg) == 1
-            && self.def(reg).is_some_and(|def| self.function[def].block() == self.function[self.root].block())
+        self.function.uses(reg) == 1 && self.is_local(reg)
     }
 
     /// The register that `reg` is a plain, full-width copy of.
@@ -290,6 +295,23 @@ impl Selector<'_> {
             && self.def(base).is_some_and(|def| self.opcode(def) == PHI)
     }
 
+    /// Whether `amount` is taken from `value` shortly before the root, so that a comparison with that comes free.
+    pub fn is_lessened(&self, value: VReg, amount: i64) -> bool {
+        let earlier = std::iter::successors(self.function.prev(self.root), |&inst| self.function.prev(inst));
+        (1..256).contains(&amount)
+            && self.function.uses(value) > 1
+            && earlier
+                .take(6)
+                .filter(|&inst| self.opcode(inst) == G_ADD)
+                .any(|sum| self.reg(sum, 1) == value && self.constant(self.reg(sum, 2)) == Some(-amount))
+    }
+
+    /// Whether a register is defined in the root's block.
+    #[inline]
+    pub fn is_local(&self, reg: VReg) -> bool {
+        self.def(reg).is_some_and(|def| self.function[def].block() == self.function[self.root].block())
+    }
+
     /// Whether the root is likelier to be the last use of `first` than of `second`, so that it can take its register.
     pub fn dies_sooner(&self, first: VReg, second: VReg) -> bool {
         let is_carried = |reg: VReg| self.def(reg).is_some_and(|def| self.opcode(def) == PHI);
@@ -332,6 +354,13 @@ impl Selector<'_> {
     }
 
     // What results are compiled to.
+
+    #[inline]
+    pub fn note_rule(&mut self, place: &'static str) {
+        if let Some(counts) = &mut self.rule_counts {
+            count_rule(counts, place);
+        }
+    }
 
     /// The register that the root defines.
     #[inline]
@@ -386,4 +415,10 @@ impl Selector<'_> {
             self.function[inst].mem = self.function[self.root].mem;
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn count_rule(counts: &mut Stats, place: &'static str) {
+    counts.add(place, 1);
 }

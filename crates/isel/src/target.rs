@@ -69,6 +69,11 @@ pub trait Lowering: Sync {
 
     fn stack_align(&self) -> Align;
 
+    /// The first offset that an access of so many bytes cannot add to its base.
+    fn offset_reach(&self, _bytes: i64) -> i64 {
+        4096
+    }
+
     fn legal_rules(&self) -> &'static [LegalRule];
 
     /// Whether it has an operation on vectors of 64 or 128 bits, with lanes of so many bits.

@@ -5,10 +5,10 @@ use minillc_ir::isa::Traits;
 use minillc_ir::mir::{Function, Inst};
 
 /// A block's last instruction, if that is an unconditional branch, with its target.
-#[inline]
+#[inline(always)]
 pub fn final_jump(function: &Function, block: Block) -> Option<(Inst, Block)> {
     let jump = function.last(block).filter(|&last| function[last].opcode == function.isa.jump)?;
-    Some((jump, function.branch_target(jump)?))
+    Some((jump, function.operand(jump, 0).as_block()?))
 }
 
 /// `inst`, if it is a conditional branch, with its target.

@@ -14,14 +14,14 @@ pub struct FrameInsertion {
     target: &'static dyn FrameLowering,
     /// The instructions that name a slot, in the order of the layout.
     users: Vec<Inst>,
-    is_used: IdVec<Slot, bool>,
+    uses: IdVec<Slot, u32>,
     locals: Vec<Slot>,
     liveness: Liveness,
 }
 
 impl FrameInsertion {
     pub fn new(target: &'static dyn FrameLowering) -> Self {
-        Self { target, users: Vec::new(), is_used: IdVec::default(), locals: Vec::new(), liveness: Liveness::default() }
+        Self { target, users: Vec::new(), uses: IdVec::default(), locals: Vec::new(), liveness: Liveness::default() }
     }
 }
 
@@ -43,6 +43,7 @@ impl Pass for FrameInsertion {
             has_calls: frame.has_calls,
             incoming: fixed.map(|slot| slot.offset.unsigned_abs() + slot.size).max().unwrap_or(0),
             has_pointer: frame.needs_pointer(attributes.frame_pointer),
+
             is_dynamic: frame.is_dynamic(),
             is_entry: context.module.symbols[function.symbol].convention.is_entry(),
             launch: attributes.launch,
@@ -52,6 +53,9 @@ impl Pass for FrameInsertion {
         self.record(function, &shape, &plan);
         function.loc = loc;
         self.insert_code(function, &shape, &plan);
+        for base in plan.base_pointer.iter().map(|&base| isa.units(base)) {
+            function.layout.clone()[1..].iter().for_each(|&block| function.live_in_mut(block).insert(base));
+        }
         function.properties |= Properties::FRAME_LAID_OUT;
         if plan.is_far && !function.properties.contains(Properties::TRACKS_LIVENESS) {
             self.liveness.recompute(function, &context.analyses.flow(function).cfg);
@@ -73,8 +77,8 @@ impl FrameInsertion {
     fn survey(&mut self, function: &mut Function) -> Result<UnitSet> {
         let (isa, mut changed, mut has_calls) = (function.isa, UnitSet::EMPTY, false);
         self.users.clear();
-        self.is_used.reset(function.frame.slots.len(), false);
-        for inst in function.layout.iter().flat_map(|&block| function.insts(block)) {
+        self.uses.reset(function.frame.slots.len(), 0);
+        function.layout.iter().flat_map(|&block| function.insts(block)).try_for_each(|inst| {
             let (row, operands) = (function.row(inst), function.operands(inst));
             if row.may_write_past_results(operands.len()) {
                 has_calls |= row.traits & (Traits::CALL | Traits::RETURN) == Traits::CALL;
@@ -85,16 +89,17 @@ impl FrameInsertion {
                     None => changed = UnitSet::ALL,
                 });
             }
-            if !self.is_used.is_empty()
+            if !self.uses.is_empty()
                 && let Some((_, slot)) = slot_operand(operands)
             {
                 if function[inst].opcode == minillc_ir::mir::generic::UNKNOWN {
                     refuse!(function[inst].loc, "a stack slot in an instruction that the target does not describe");
                 }
-                self.is_used[slot] = true;
+                self.uses[slot] += 1;
                 self.users.push(inst);
             }
-        }
+            Ok(())
+        })?;
         function.frame.has_calls = has_calls;
         Ok(changed)
     }
@@ -104,9 +109,16 @@ impl FrameInsertion {
         let (frame, align) = (&mut function.frame, self.target.frame_align());
         self.locals.clear();
         self.locals
-            .extend(frame.slots.ids().filter(|&slot| self.is_used[slot] && frame.slots[slot].kind != SlotKind::Fixed));
+            .extend(frame.slots.ids().filter(|&slot| self.uses[slot] > 0 && frame.slots[slot].kind != SlotKind::Fixed));
+        // Slots that were made together are often used together, so their order holds unless reach is short.
+        let is_crowded = self.locals.len() > 64;
         self.locals.sort_by_key(|&slot| {
-            (Some(slot) == frame.protector, frame.slots[slot].kind != SlotKind::Spill, frame.slots[slot].size)
+            (
+                Some(slot) == frame.protector,
+                frame.slots[slot].kind != SlotKind::Spill,
+                frame.slots[slot].size,
+                if is_crowded { !self.uses[slot] } else { 0 },
+            )
         });
         let end = self.locals.iter().fold(0, |end: u64, &slot| {
             let data = &mut frame.slots[slot];
@@ -155,11 +167,14 @@ impl FrameInsertion {
 
     fn resolve_slots(&self, function: &mut Function, shape: &FrameShape, plan: &FramePlan) -> Result<()> {
         let isa = function.isa;
-        let (base, base_at) =
-            if shape.is_dynamic { (isa.frame_pointer, plan.pointer_at) } else { (isa.stack_pointer, 0) };
+        let (base, base_at) = match plan.base_pointer {
+            None if shape.is_dynamic => (isa.frame_pointer, plan.pointer_at),
+            base => (base.unwrap_or(isa.stack_pointer), 0),
+        };
         // A scratch register is any that is dead and that the caller will not miss.
         let is_saved = |reg: &PhysReg| !isa.callee_saved_units.overlaps(isa.units(*reg));
-        let spare = shape.saved.iter().copied().filter(|&reg| reg != isa.frame_pointer || !shape.has_pointer);
+        let spare =
+            shape.saved.iter().copied().filter(|&reg| reg != base && (reg != isa.frame_pointer || !shape.has_pointer));
         let class = isa.class(self.target.address_class());
         let candidates = class
             .order

@@ -6,15 +6,19 @@
 
 use minillc_ir::isa::Traits;
 use minillc_ir::mir::generic::COPY;
-use minillc_ir::mir::{Flow, Function, Inst, MemFlags, Opcode, Operand, VReg, def};
+use minillc_ir::mir::{Function, Inst, MemFlags, Opcode, Operand, VReg, def};
 use minillc_ir::pass::{Context, Pass};
 use minillc_ir::{Block, HashMap, Id, IdVec, Result, remark};
+
+/// A cheap value serves again within so many instructions, if no call lies between.
+const NEAR: u32 = 40;
 
 type Key = (Opcode, [Operand; 3]);
 
 #[derive(Default)]
 pub struct Hoisting {
-    available: HashMap<Key, VReg>,
+    /// Each with the time at which it was last asked for.
+    available: HashMap<Key, (VReg, u32)>,
     /// For each value that depends on nothing but constants, the register that it is shared in.
     invariant: IdVec<VReg, Option<VReg>>,
     feeds_phi: IdVec<VReg, bool>,
@@ -29,39 +33,39 @@ impl Pass for Hoisting {
         self.available.clear();
         self.invariant.reset(function.vregs().len(), None);
         self.feeds_phi.reset(function.vregs().len(), false);
-        for phi in flow.loops.order().iter().flat_map(|&block| function.phis(block)) {
-            function.phi_inputs(phi).for_each(|(input, _)| self.feeds_phi[input] = true);
-        }
-        let (mut hoisted, mut shared) = (0, 0);
+        let phis = flow.loops.order().iter().flat_map(|&block| function.phis(block));
+        phis.flat_map(|phi| function.phi_inputs(phi)).for_each(|(input, _)| self.feeds_phi[input] = true);
+        let (mut hoisted, mut shared, mut clock) = (0, 0, 0u32);
         for &block in flow.loops.order() {
             let (mut walk, mut coldest) = (function.walk(block), None);
             while let Some(inst) = walk.next(function) {
+                clock += if function.is(inst, Traits::CALL) { NEAR } else { 1 };
                 let Some(key) = self.key(function, inst) else { continue };
                 let (result, is_cheap) = (function.operands(inst)[0].vreg(), !function.is(inst, Traits::PSEUDO));
-                // The allocator turns this into the phi's own move.
-                if is_cheap && self.feeds_phi[result] {
-                    continue;
-                }
                 let home_of = |reg: VReg| function.def(reg).map_or(block, |def| function[def].block());
-                let target = *coldest.get_or_insert_with(|| coldest_dominator(flow, block));
+                let target = *coldest.get_or_insert_with(|| flow.coldest_dominator(block, |_| true));
                 let ready = key
                     .1
                     .iter()
                     .filter_map(Operand::as_vreg)
                     .all(|input| flow.dominators.dominates(home_of(input), target));
-                let target = if ready { target } else { block };
+                // The allocator turns a cheap input of a phi into the phi's own move.
+                let is_move = is_cheap && self.feeds_phi[result];
+                let target = if ready && !is_move { target } else { block };
+                let (equal, used) = self.available.entry(key).or_insert((result, clock));
+                let is_near =
+                    clock - std::mem::replace(used, clock) < NEAR && self.feeds_phi[*equal] == self.feeds_phi[result];
                 // A cheap value is not worth a register through code that does not use it.
                 let serves = |home: Block| {
-                    home == target
-                        || (!is_cheap
+                    (home == target && !is_move)
+                        || ((!is_cheap || is_near)
                             && flow.dominators.dominates(home, block)
                             && flow.frequency[home] <= 4.0 * flow.frequency[block])
                 };
-                let equal = self.available.entry(key).or_insert(result);
                 if *equal != result && serves(home_of(*equal)) {
                     function.replace(inst, COPY, &[def(result), (*equal).into()]);
                     shared += 1;
-                } else {
+                } else if !is_move || *equal == result || self.feeds_phi[*equal] {
                     *equal = result;
                     if target != block {
                         for (index, input) in
@@ -80,7 +84,7 @@ impl Pass for Hoisting {
                         hoisted += 1;
                     }
                 }
-                self.invariant[result] = Some(*equal);
+                self.invariant[result] = (!is_move).then_some(*equal);
             }
         }
         context.stats.add("values hoisted out of loops", hoisted);
@@ -105,15 +109,4 @@ impl Hoisting {
         }
         result.as_vreg().map(|_| (function[inst].opcode, inputs))
     }
-}
-
-/// `block`, or the block just above one of the loops around it: whichever runs least often.
-fn coldest_dominator(flow: &Flow, block: Block) -> Block {
-    let loops = std::iter::successors(flow.loops.innermost(block), |&inner| flow.loops.all()[inner].parent);
-    let above = loops.take(8).filter_map(|inner| flow.dominators.idom(flow.loops.all()[inner].header));
-    let candidates = above.filter(|&candidate| flow.dominators.dominates(candidate, block));
-    candidates.fold(
-        block,
-        |best, candidate| if 1.5 * flow.frequency[candidate] < flow.frequency[best] { candidate } else { best },
-    )
 }

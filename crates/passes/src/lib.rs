@@ -3,11 +3,13 @@
 //! | Pass | What it does |
 //! |---|---|
 //! | [`Hoisting`] | Moves constants and addresses out of loops, and shares them. |
+//! | [`Peephole`] | Reuses the flags, and steps a variable after its last use. |
 //! | [`CopyPropagation`] | Forwards copies to their uses, and deletes those left dead. |
 //! | [`CopySinking`] | Sinks a copy into the one successor that needs it. |
 //! | [`ShrinkWrapping`] | Chooses the paths on which the frame is built. |
 //! | [`FrameInsertion`] | Lays out the frame, and writes the prologue and the epilogues. |
 //! | [`PseudoExpansion`] | Replaces copies and pseudo-instructions with real ones. |
+//! | [`TailMerging`] | Merges the equal tails of blocks. |
 //! | [`BlockPlacement`] | Orders the blocks, and duplicates short tails. |
 //! | [`AccessMerging`] | Pairs loads and stores, and merges the steps of pointers into them. |
 //! | [`BranchRelaxation`] | Brings every branch within its range. |
@@ -17,6 +19,8 @@ mod copy_propagation;
 mod frame;
 mod hoist;
 mod merge_accesses;
+mod merge_tails;
+mod peephole;
 mod placement;
 mod pseudos;
 mod relax;
@@ -29,6 +33,8 @@ pub use copy_propagation::CopyPropagation;
 pub use frame::FrameInsertion;
 pub use hoist::Hoisting;
 pub use merge_accesses::{Access, AccessMerging, Addressing, Step};
+pub use merge_tails::TailMerging;
+pub use peephole::Peephole;
 pub use placement::{BlockPlacement, TailDuplication};
 pub use pseudos::PseudoExpansion;
 pub use relax::{BranchRelaxation, CodeLayout};

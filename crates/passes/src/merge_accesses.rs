@@ -11,6 +11,7 @@ use minillc_ir::isa::{PhysReg, Traits, UnitSet};
 use minillc_ir::mir::{Function, Inst, Mem, Opcode, Operand, Walk, def};
 use minillc_ir::pass::{Context, Pass};
 use minillc_ir::{Align, Result};
+use smallvec::SmallVec;
 
 /// How far apart two instructions may be.
 const WINDOW: usize = 8;
@@ -53,24 +54,28 @@ impl<T: Addressing> Pass for AccessMerging<T> {
         if function.kept.has_liveness_flags {
             return Ok(());
         }
-        let (mut pairs, mut steps) = (0, 0);
+        let (mut pairs, mut additions) = (0, SmallVec::<[(Inst, PhysReg, i64); 32]>::new());
         for index in 0..function.layout.len() {
             let mut cursor = function.first(function.layout[index]);
             while let Some(inst) = cursor {
                 let before = function.prev(inst);
-                let Some((base, access)) = plain_access::<T>(function, inst) else {
-                    cursor = function.next(inst);
-                    continue;
-                };
-                if pair::<T>(function, inst, base, access).is_some() {
-                    pairs += 1;
-                    cursor = before.map_or(function.first(function.layout[index]), |before| function.next(before));
-                } else {
-                    steps += u64::from(step::<T>(function, inst, base, access).is_some());
-                    cursor = function.next(inst);
+                cursor = function.next(inst);
+                if let Some((base, access)) = plain_access::<T>(function, inst) {
+                    if pair::<T>(function, inst, base, access).is_some() {
+                        pairs += 1;
+                        cursor = before.map_or(function.first(function.layout[index]), |before| function.next(before));
+                    }
+                } else if let Some((to, from, amount)) = T::addition(function, inst)
+                    && to == from
+                    && to != function.isa.stack_pointer
+                    && is_ordinary(function, inst)
+                {
+                    additions.push((inst, to, amount));
                 }
             }
         }
+        let steps = additions.into_iter().filter_map(|(inst, base, amount)| step::<T>(function, inst, base, amount));
+        let steps = steps.count() as u64;
         context.stats.add("accesses paired", pairs);
         context.stats.add("pointer steps merged", steps);
         Ok(())
@@ -85,7 +90,7 @@ fn is_ordinary(function: &Function, inst: Inst) -> bool {
         && function.operands(inst).len() == function.row(inst).operands.len()
 }
 
-#[inline]
+#[inline(always)]
 fn plain_access<T: Addressing>(function: &Function, inst: Inst) -> Option<(PhysReg, Access)> {
     let access = function[inst].mem.is_plain().then(|| T::access(function, inst))??;
     Some((function.operands(inst)[1].as_phys().filter(|_| is_ordinary(function, inst))?, access))
@@ -125,7 +130,9 @@ fn can_cross<T: Addressing>(function: &Function, moved: Inst, first: Inst, last:
 #[inline]
 fn pair<T: Addressing>(function: &mut Function, first: Inst, base: PhysReg, access: Access) -> Option<()> {
     T::pair(Access { offset: 0, ..access }, function[first].mem.align)?;
-    let (second, other) = nearby(function, first, true).find_map(|second| {
+    // The two forms of an access are next to each other in the table.
+    let is_alike = |&second: &Inst| function[second].opcode.0.abs_diff(access.kind.0) < 2;
+    let (second, other) = nearby(function, first, true).filter(is_alike).find_map(|second| {
         let (its_base, other) = plain_access::<T>(function, second)?;
         (its_base == base && other.kind == access.kind && other.offset.abs_diff(access.offset) == access.bytes as u64)
             .then_some((second, other))
@@ -149,25 +156,23 @@ fn pair<T: Addressing>(function: &mut Function, first: Inst, base: PhysReg, acce
     Some(())
 }
 
-#[inline]
-fn step<T: Addressing>(function: &mut Function, inst: Inst, base: PhysReg, access: Access) -> Option<()> {
-    let (isa, value) = (function.isa, function.operands(inst)[0]);
-    if base == isa.stack_pointer || isa.overlap(value.as_phys()?, base) {
-        return None;
-    }
+/// Merges `addition`, which adds `amount` to `base`, into the access before it or after it.
+fn step<T: Addressing>(function: &mut Function, addition: Inst, base: PhysReg, amount: i64) -> Option<()> {
+    let isa = function.isa;
     let mentions_base =
         |&other: &Inst| function.operands(other).iter().filter_map(Operand::as_phys).any(|reg| isa.overlap(reg, base));
-    let (addition, opcode, amount) = [true, false].into_iter().find_map(|forward| {
-        let addition = nearby(function, inst, forward).find(mentions_base)?;
-        let (.., amount) = T::addition(function, addition)
-            .filter(|&(to, from, _)| to == base && from == base && is_ordinary(function, addition))?;
+    let (inst, value, opcode) = [false, true].into_iter().find_map(|forward| {
+        let inst = nearby(function, addition, forward).find(mentions_base)?;
+        let (_, access) = plain_access::<T>(function, inst).filter(|access| access.0 == base)?;
+        let value =
+            Some(function.operands(inst)[0]).filter(|it| it.as_phys().is_some_and(|reg| !isa.overlap(reg, base)))?;
         // The offset from what the base is before the addition.
-        let step = match access.offset + if forward { 0 } else { amount } {
+        let step = match access.offset + if forward { amount } else { 0 } {
             0 => Step::After,
             offset if offset == amount => Step::Before,
             _ => return None,
         };
-        Some((addition, T::stepping(access, step, amount)?, amount))
+        Some((inst, value, T::stepping(access, step, amount)?))
     })?;
     let mut operands = [def(base), value, base.into(), amount.into()];
     if isa.row(opcode).tie.is_some_and(|(result, _)| result == 1) {

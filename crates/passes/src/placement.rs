@@ -21,6 +21,9 @@ const CONDITIONAL_WEIGHT: f32 = 0.3;
 /// A chain whose hottest block runs less often than this, for each call, is cold.
 const COLD: f32 = 1.0 / 256.0;
 
+/// A block that runs less often than this is not worth making longer.
+const RARE: f32 = 0.3;
+
 /// How many instructions a block may have and still be copied in place of a jump to it.
 #[derive(Clone, Copy, Debug)]
 pub struct TailDuplication {
@@ -46,7 +49,8 @@ pub struct BlockPlacement {
     nodes: IdVec<Block, Node>,
     /// A union-find forest whose roots are the first blocks of the chains.
     chains: IdVec<Block, Block>,
-    edges: Vec<(u32, u32, Block)>,
+    /// Each is its rank, which holds the position of its source, and its target.
+    edges: Vec<(u64, Block)>,
     order: Vec<Block>,
 }
 
@@ -117,23 +121,25 @@ impl BlockPlacement {
 
     fn form_chains(&mut self, function: &Function, flow: &Flow) {
         self.chains.clear();
-        (0..function.block_count()).for_each(|index| _ = self.chains.push(Block::new(index)));
+        self.chains.extend((0..function.block_count()).map(Block::new));
         self.edges.clear();
-        for (&block, position) in flow.loops.order().iter().zip(0..) {
+        for (position, &block) in flow.loops.order().iter().enumerate() {
             self.nodes[block].heat = flow.frequency[block];
             if self.is_live(function, block) && final_jump(function, block).is_some() {
                 let succs = function.succs(block);
                 let weight = flow.frequency[block] * if succs.len() > 1 { CONDITIONAL_WEIGHT } else { 1.0 };
-                self.edges.extend(
-                    succs.iter().map(|edge| (!(weight * edge.probability.fraction()).to_bits(), position, edge.to)),
-                );
+                self.edges.extend(succs.iter().map(|edge| {
+                    let (lightness, skips) = (
+                        !(weight * edge.probability.fraction()).to_bits(),
+                        flow.loops.position(edge.to) != position + 1,
+                    );
+                    (u64::from(lightness) << 32 | (position as u64) << 1 | u64::from(skips), edge.to)
+                }));
             }
         }
-        self.edges.sort_unstable_by_key(|&(weight, from, to)| {
-            u64::from(weight) << 32 | u64::from(from) << 1 | u64::from(flow.loops.position(to) != from as usize + 1)
-        });
-        for &(_, from, to) in &self.edges {
-            let from = flow.loops.order()[from as usize];
+        self.edges.sort_unstable_by_key(|edge| edge.0);
+        for &(rank, to) in &self.edges {
+            let from = flow.loops.order()[rank as u32 as usize >> 1];
             let is_cooler = flow.frequency[to] < COLD && flow.frequency[from] >= 16.0 * COLD;
             if !is_cooler && self.nodes[from].next.is_none() && !self.nodes[to].has_previous && to != function.entry() {
                 let first = find_root(&mut self.chains, from);
@@ -190,7 +196,13 @@ impl BlockPlacement {
                     self.duplication.indirect_size
                 }
                 false if function.layout.get(index + 1) != Some(&tail) && !function.is(last, Traits::INDIRECT) => {
-                    self.duplication.size
+                    // A copy of one instruction is no longer than the jump.
+                    let is_rare = flow.frequency[block] < RARE && !function.is(last, Traits::RETURN);
+                    if is_rare {
+                        usize::from(function.succs(tail).len() < 2).min(self.duplication.size)
+                    } else {
+                        self.duplication.size
+                    }
                 }
                 _ => continue,
             };

@@ -11,7 +11,7 @@ use minillc_ir::{Align, Block, Id, IdVec, Result, fail};
 use crate::branches::straighten;
 
 /// Each round of shortening brings more targets within reach, but few after the second.
-const SHORTENING_ROUNDS: usize = 3;
+const SHORTENING_ROUNDS: usize = 2;
 
 /// Where blocks and labels are, in bytes from the start of the function.
 #[derive(Default)]

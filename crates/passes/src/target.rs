@@ -35,6 +35,8 @@ pub struct FramePlan {
     pub saved_at: u64,
     /// Where the frame pointer points.
     pub pointer_at: u64,
+    /// A register that keeps the stack pointer as the prologue left it.
+    pub base_pointer: Option<PhysReg>,
     /// Some slot may be out of an instruction's reach, so a scratch register may be asked for.
     pub is_far: bool,
 }

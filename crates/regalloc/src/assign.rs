@@ -54,7 +54,7 @@ pub struct Assigner {
     pub occupancy: Occupancy,
     /// The units that have been given out. The function has to save those that are callee-saved.
     saved: UnitSet,
-    cells_in_use: Vec<u16>,
+    cells_in_use: Vec<(u16, Units)>,
     pub spills: Spills,
     global: Vec<(u32, VReg)>,
     local: Vec<VReg>,
@@ -148,7 +148,10 @@ impl Assigner {
             {
                 self.local.push(web);
             } else {
-                self.global.push((!spill_cost(model, function, flow, web).max(0.0).to_bits(), web));
+                // Of two that cost the same, the shorter leaves more room for others.
+                let length: u32 = model.segments(web).iter().map(|it| it.end - it.start).sum();
+                let priority = spill_cost(model, function, flow, web).max(0.0) / (length as f32 + 200.0).sqrt().sqrt();
+                self.global.push((!priority.to_bits(), web));
             }
         }
         self.global.sort_unstable();
@@ -166,7 +169,9 @@ impl Assigner {
             next += 1;
         }
         self.cells_in_use.clear();
-        self.cells_in_use.extend(self.saved.iter().map(|unit| unit as u16 >> self.isa.cell_shift));
+        let shift = self.isa.cell_shift;
+        let cells = self.saved.iter().map(|unit| unit as u16 >> shift);
+        self.cells_in_use.extend(cells.map(|cell| (cell, Units { first: cell << shift, count: 1 << shift })));
         self.cells_in_use.dedup();
         stats.add("values spilled", self.spills.count);
         Ok(())
@@ -175,9 +180,8 @@ impl Assigner {
     /// The units of the registers that hold a value at a position.
     pub fn taken_at(&self, position: u32) -> UnitSet {
         let (column, mut units) = (self.occupancy.column(position as usize / 64), UnitSet::EMPTY);
-        for &cell in &self.cells_in_use {
-            let count = (column[cell as usize] >> (position % 64) & 1) as u16;
-            units.insert(Units { first: cell << self.isa.cell_shift, count: count << self.isa.cell_shift });
+        for &(cell, own) in &self.cells_in_use {
+            units.insert_if(own, column[cell as usize] >> (position % 64) & 1 == 1);
         }
         units
     }

@@ -69,7 +69,9 @@ impl Rewriter {
         stats: &mut Stats,
     ) {
         for &block in &flow.loops.order()[1..] {
-            *function.live_in_mut(block) = assigner.taken_at(model.blocks[block].start);
+            let (mut live, listed) = (assigner.taken_at(model.blocks[block].start), function.live_in(block));
+            live.insert_those_in(function.isa.units(function.isa.flags), listed);
+            *function.live_in_mut(block) = live;
         }
         self.made.clear();
         self.hoisted_in = None;
@@ -143,9 +145,9 @@ impl Rewriter {
                     Role::MoveDestination(id) => self.move_ends[id.index()][1] = Some(reg),
                     _ => set_register(function, occurrence, reg),
                 }
-                if occurrence.role.writes() {
-                    emit(function, function.after(occurrence.inst), memory, Location::chosen(reg));
-                }
+            }
+            if let Some(last) = occurrences.iter().rfind(|it| it.role.writes()) {
+                emit(function, function.after(last.inst), memory, Location::chosen(reg));
             }
         }
     }

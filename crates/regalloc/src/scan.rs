@@ -1,6 +1,6 @@
 //! The one pass over the code: numbers it, and records each value's occurrences and each move.
 
-use minillc_ir::isa::{Class, PhysReg, Traits, UnitSet};
+use minillc_ir::isa::{Class, Isa, PhysReg, Traits, UnitSet};
 use minillc_ir::mir::generic::{COPY, IMPLICIT_DEF, KILL, PHI, REG_SEQUENCE, SUBREG_TO_REG};
 use minillc_ir::mir::{At, Flow, Function, Inst, Operand, RegOperand, SlotKind, VReg, def};
 use minillc_ir::{Align, Block, Id, List, operands};
@@ -9,7 +9,8 @@ use crate::model::*;
 
 struct Scan<'s> {
     model: &'s mut Model,
-    function: &'s mut Function,
+    isa: &'static Isa,
+    entry: Block,
     allocatable: &'s UnitSet,
     block: Block,
     frequency: f32,
@@ -31,10 +32,8 @@ pub fn scan(model: &mut Model, function: &mut Function, flow: &Flow, allocatable
     demote_unsplittable_phis(function, flow);
     model.values.clear();
     model.parents.clear();
-    for (reg, data) in function.vregs().entries() {
-        model.values.push(Value::new(data.class.unwrap_or(Class(0))));
-        model.parents.push(reg);
-    }
+    model.values.extend(function.vregs().iter().map(|data| Value::new(data.class.unwrap_or(Class(0)))));
+    model.parents.extend(function.vregs().ids());
     model.blocks.reset(function.block_count(), Segment::default());
     model.occurrences.clear();
     model.defined.clear();
@@ -52,20 +51,29 @@ pub fn scan(model: &mut Model, function: &mut Function, flow: &Flow, allocatable
     model.preserved = UnitSet::ALL;
 
     let (block, last_written) = (function.entry(), [0; UnitSet::CAPACITY]);
-    let mut scan =
-        Scan { model, function, allocatable, block, frequency: 1.0, position: 0, open_group: None, last_written };
+    let mut scan = Scan {
+        model,
+        isa: function.isa,
+        entry: block,
+        allocatable,
+        block,
+        frequency: 1.0,
+        position: 0,
+        open_group: None,
+        last_written,
+    };
     for &block in flow.loops.order() {
         (scan.block, scan.frequency) = (block, flow.frequency[block]);
         scan.advance();
         scan.model.blocks[block].start = scan.position;
-        let mut walk = scan.function.walk(block);
-        while let Some(inst) = walk.next(scan.function) {
-            scan.instruction(inst);
+        let mut walk = function.walk(block);
+        while let Some(inst) = walk.next(function) {
+            scan.instruction(function, inst);
         }
         scan.model.blocks[block].end = scan.position + 2;
     }
     scan.advance();
-    scan.phi_inputs(flow);
+    scan.phi_inputs(function, flow);
     // Code that cannot run was not scanned, and cannot keep its virtual registers.
     function.retain_blocks(|_, block| flow.cfg.is_reachable(block));
 }
@@ -101,29 +109,29 @@ impl Scan<'_> {
     }
 
     #[inline]
-    fn instruction(&mut self, inst: Inst) {
-        let opcode = self.function[inst].opcode;
+    fn instruction(&mut self, function: &mut Function, inst: Inst) {
+        let opcode = function[inst].opcode;
         match opcode {
-            PHI => return self.phi(inst),
-            COPY | SUBREG_TO_REG if self.copy(inst) => return,
-            REG_SEQUENCE | KILL if self.function.isa.exec.is_some() && self.function.operands(inst).len() > 1 => {
-                self.model.links.extend(crate::tuples::links(self.function, inst).map(|link| (link, self.frequency)));
+            PHI => return self.phi(function, inst),
+            COPY | SUBREG_TO_REG if self.copy(function, inst) => return,
+            REG_SEQUENCE | KILL if self.isa.exec.is_some() && function.operands(inst).len() > 1 => {
+                self.model.links.extend(crate::tuples::links(function, inst).map(|link| (link, self.frequency)));
                 self.model.tuple_moves.push((inst, 2 * self.model.points.len() as Position));
             }
             _ => {}
         }
-        let row = self.function.row(inst);
+        let row = function.row(inst);
         if let Some((result, input)) = row.tie {
-            self.tie(inst, result.into(), input.into());
+            self.tie(function, inst, result.into(), input.into());
         }
         let arguments =
             (self.open_group == Some(Direction::ToRegisters)).then(|| self.model.groups[self.model.groups.len() - 1]);
         self.advance();
         let (mut reads_values, mut has_mask) = (false, false);
         // Inputs first, since a physical register may be both read and written.
-        let count = self.function.operands(inst).len();
-        for index in 0..count {
-            match self.function.operands(inst)[index] {
+        let operands = function.operands(inst);
+        for (index, operand) in operands.iter().enumerate() {
+            match *operand {
                 Operand::Reg(operand) if operand.is_def() => {}
                 Operand::Reg(operand) if let Some(reg) = operand.reg.virt() => {
                     self.read(reg, inst, Role::Read(index as u32));
@@ -131,20 +139,21 @@ impl Scan<'_> {
                 }
                 Operand::Reg(operand) => operand.reg.phys().into_iter().for_each(|reg| self.read_fixed(reg)),
                 Operand::Mask(mask) => {
-                    (self.model.preserved, has_mask) = (self.model.preserved & *self.function.isa.preserved(mask), true)
+                    (self.model.preserved, has_mask) = (self.model.preserved & *self.isa.preserved(mask), true)
                 }
                 Operand::OpaqueMask(_) => (self.model.preserved, has_mask) = (UnitSet::EMPTY, true),
                 _ => {}
             }
         }
-        for index in 0..if row.may_write_past_results(count) { count } else { row.defs.into() } {
-            let Some(operand) = self.function.operands(inst)[index].as_reg().filter(|operand| operand.is_def()) else {
+        let results = if row.may_write_past_results(operands.len()) { operands } else { &operands[..row.defs.into()] };
+        for (index, operand) in results.iter().enumerate() {
+            let Some(operand) = operand.as_reg().filter(|operand| operand.is_def()) else {
                 continue;
             };
             let position = self.position + u32::from(!row.is_early_clobber(index, operand));
             if let Some(reg) = operand.reg.virt() {
                 self.write(reg, inst, Role::Write(index as u32), position);
-                let remat = !reads_values && self.function.is_rematerializable(inst);
+                let remat = !reads_values && function.is_rematerializable(inst);
                 (self.model.values[reg].remat, self.model.values[reg].needed) = (remat.then_some(inst), !remat);
             }
             operand.reg.phys().into_iter().for_each(|reg| self.write_fixed(reg, position));
@@ -165,14 +174,14 @@ impl Scan<'_> {
         }
     }
 
-    fn phi(&mut self, phi: Inst) {
-        let result = self.function.operands(phi)[0].vreg();
-        if self.function.uses(result) > 0 {
+    fn phi(&mut self, function: &mut Function, phi: Inst) {
+        let result = function.operands(phi)[0].vreg();
+        if function.uses(result) > 0 {
             let local = Segment { start: self.position, end: self.position + 2 };
             self.model.values[result] =
                 Value { local, needed: true, global: true, defined_once: false, ..self.model.values[result] };
             self.model.defined.push(result);
-            let moves = self.function.phi_inputs(phi).map(|(input, pred)| EdgeMove {
+            let moves = function.phi_inputs(phi).map(|(input, pred)| EdgeMove {
                 pred,
                 succ: self.block,
                 from: End::Value(input),
@@ -185,9 +194,9 @@ impl Scan<'_> {
 
     /// Takes a copy out of the code, if it can be an alias or a move.
     #[inline]
-    fn copy(&mut self, inst: Inst) -> bool {
-        let (isa, is_plain) = (self.function.isa, self.function[inst].opcode == COPY);
-        let operands = self.function.operands(inst);
+    fn copy(&mut self, function: &mut Function, inst: Inst) -> bool {
+        let (isa, is_plain) = (self.isa, function[inst].opcode == COPY);
+        let operands = function.operands(inst);
         let (Some(to), Some(from)) = (operands[0].as_reg(), operands[if is_plain { 1 } else { 2 }].as_reg()) else {
             return false;
         };
@@ -196,7 +205,7 @@ impl Scan<'_> {
         };
         let (direction, step) = match (to.reg.virt(), from.reg.virt()) {
             (Some(to), Some(source)) if from.sub.is_none_or(|sub| isa.sub_regs[sub.index()].offset == 0) => {
-                return self.alias(inst, to, source);
+                return self.alias(function, inst, to, source);
             }
             (None, Some(value))
                 if from.sub.is_none()
@@ -208,7 +217,7 @@ impl Scan<'_> {
             _ => return false,
         };
         if self.open_group == Some(direction) {
-            self.function.remove(inst);
+            function.remove(inst);
         } else {
             self.open_group(inst, Some(direction));
         }
@@ -223,7 +232,7 @@ impl Scan<'_> {
         } else {
             self.write_fixed(reg, self.position + 1);
             let same_bank = isa.view(reg, self.model.values[root].class).is_some();
-            if let Some(remat) = self.cheap_remat(root).filter(|_| same_bank) {
+            if let Some(remat) = self.cheap_remat(function, root).filter(|_| same_bank) {
                 self.add_move(End::Remat(remat), End::Reg(reg));
                 return true;
             }
@@ -235,9 +244,9 @@ impl Scan<'_> {
     }
 
     /// The definition of a value, if doing it again here costs no more than a move from it.
-    fn cheap_remat(&self, root: VReg) -> Option<Inst> {
-        let only_here = |inst: Inst| self.function[inst].block() == self.block && self.function.uses(root) <= 1;
-        self.model.values[root].remat.filter(|&inst| !self.function.is(inst, Traits::PSEUDO) || only_here(inst))
+    fn cheap_remat(&self, function: &Function, root: VReg) -> Option<Inst> {
+        let only_here = |inst: Inst| function[inst].block() == self.block && function.uses(root) <= 1;
+        self.model.values[root].remat.filter(|&inst| !function.is(inst, Traits::PSEUDO) || only_here(inst))
     }
 
     fn open_group(&mut self, anchor: Inst, direction: Option<Direction>) {
@@ -262,33 +271,33 @@ impl Scan<'_> {
     }
 
     /// In SSA form both sides of a copy hold the same bits for good, so they can share a register, however long each lives.
-    fn alias(&mut self, copy: Inst, to: VReg, from: VReg) -> bool {
-        let (isa, root) = (self.function.isa, self.model.root(from));
+    fn alias(&mut self, function: &mut Function, copy: Inst, to: VReg, from: VReg) -> bool {
+        let (isa, root) = (self.isa, self.model.root(from));
         let Some(class) =
             crate::coalesce::common_class(isa, self.model.values[to].class, self.model.values[root].class)
         else {
             return false;
         };
         (self.model.parents[to], self.model.values[root].class) = (root, class);
-        self.function.remove(copy);
+        function.remove(copy);
         true
     }
 
     /// Moves a tied input into the result's register just before the instruction, which then reads it there.
-    fn tie(&mut self, inst: Inst, result_index: usize, input_index: usize) {
+    fn tie(&mut self, function: &mut Function, inst: Inst, result_index: usize, input_index: usize) {
         let [Some(result), Some(input)] =
-            [result_index, input_index].map(|index| self.function.operands(inst)[index].as_vreg())
+            [result_index, input_index].map(|index| function.operands(inst)[index].as_vreg())
         else {
             return;
         };
-        let anchor = self.function.insert(At::Before(inst), IMPLICIT_DEF, &[]);
+        let anchor = function.insert(At::Before(inst), IMPLICIT_DEF, &[]);
         self.open_group(anchor, None);
         let id = MoveId::new(self.model.moves.len());
         self.read(input, anchor, Role::MoveSource(id));
         self.write(result, anchor, Role::MoveDestination(id), self.position + 1);
         self.add_move(End::Value(input), End::Value(result));
         self.model.affinities.push(Affinity { values: [input, result], weight: self.frequency });
-        self.function.set_reg(inst, input_index, result);
+        function.set_reg(inst, input_index, result);
     }
 
     #[inline(always)]
@@ -302,7 +311,7 @@ impl Scan<'_> {
             earlier: value.last_occurrence,
         });
         (value.last_occurrence, value.weight) = (Some(id), value.weight + self.frequency + SIZE_COST);
-        if self.block != self.function.entry() && self.frequency > value.peak {
+        if self.block != self.entry && self.frequency > value.peak {
             value.peak = self.frequency;
         }
         value
@@ -334,8 +343,8 @@ impl Scan<'_> {
     }
 
     fn read_fixed(&mut self, reg: PhysReg) {
-        if self.allocatable.overlaps(self.function.isa.units(reg)) {
-            let written = self.function.isa.cells(reg).map(|cell| self.last_written[cell]).min().unwrap_or(0);
+        if self.allocatable.overlaps(self.isa.units(reg)) {
+            let written = self.isa.cells(reg).map(|cell| self.last_written[cell]).min().unwrap_or(0);
             self.model.fixed.push((
                 reg,
                 Segment { start: written.max(self.model.blocks[self.block].start), end: self.position + 1 },
@@ -345,19 +354,19 @@ impl Scan<'_> {
 
     #[inline]
     fn write_fixed(&mut self, reg: PhysReg, position: Position) {
-        if self.allocatable.overlaps(self.function.isa.units(reg)) {
-            self.last_written[self.function.isa.cells(reg)].fill(position);
+        if self.allocatable.overlaps(self.isa.units(reg)) {
+            self.last_written[self.isa.cells(reg)].fill(position);
             self.model.fixed.push((reg, Segment { start: position, end: (position | 1) + 1 }));
         }
     }
 
     /// A phi's input is needed to the end of the predecessor, unless it is better made on the edge itself.
-    fn phi_inputs(&mut self, flow: &Flow) {
-        self.model.phis.drain(..).for_each(|phi| self.function.remove(phi));
+    fn phi_inputs(&mut self, function: &mut Function, flow: &Flow) {
+        self.model.phis.drain(..).for_each(|phi| function.remove(phi));
         self.model.edge_moves.retain(|step| flow.cfg.is_reachable(step.pred));
         for index in 0..self.model.edge_moves.len() {
             let EdgeMove { pred, succ, from: End::Value(input), to } = self.model.edge_moves[index] else { continue };
-            let (root, succs) = (self.model.root(input), self.function.succs(pred));
+            let (root, succs) = (self.model.root(input), function.succs(pred));
             let share = match succs {
                 [first, second] => if first.to == succ { first } else { second }.probability.fraction(),
                 _ => 1.0 / succs.len() as f32,
@@ -365,9 +374,9 @@ impl Scan<'_> {
             let is_critical = succs.len() > 1 && flow.cfg.preds(succ).len() > 1;
             self.block = pred;
             // A block of its own for the edge costs a jump, so a constant for a likely edge stays where it is.
-            if let Some(remat) = self.cheap_remat(root)
-                && self.function[remat].opcode != IMPLICIT_DEF
-                && (!is_critical || share < 0.3 || self.function[remat].block() != pred)
+            if let Some(remat) = self.cheap_remat(function, root)
+                && function[remat].opcode != IMPLICIT_DEF
+                && (!is_critical || share < 0.55 || (function[remat].block() != pred && input == root))
             {
                 self.model.edge_moves[index].from = End::Remat(remat);
                 continue;

@@ -11,7 +11,7 @@ const MAX_GAP: u32 = 64;
 /// The most positions that a piece spans.
 const MAX_SPAN: u32 = 256;
 
-/// A short stay of a spilled web in a register: loaded before its first read, and stored after each write.
+/// A short stay of a spilled web in a register: loaded before its first read, and stored after its last write.
 #[derive(Clone, Copy)]
 pub struct Piece {
     pub web: VReg,

@@ -79,6 +79,21 @@ pub fn differ(a: &Operand, b: &Operand) -> bool {
     !a.same_value(b)
 }
 
+/// The neighbouring constant with which a strict comparison can be made a loose one.
+pub fn loose_bound(predicate: Predicate, bound: i64) -> Option<i64> {
+    match predicate.unsigned() {
+        Predicate::ULT => bound.checked_sub(1),
+        Predicate::UGT if bound >= 0 => bound.checked_add(1),
+        _ => None,
+    }
+}
+
+/// Whether a value is two bytes from memory, with zeros above them.
+pub fn is_loaded_half(s: &minillc_isel::Selector<'_>, value: minillc_ir::mir::VReg) -> bool {
+    s.def(value)
+        .is_some_and(|load| s.opcode(load) == minillc_ir::mir::generic::G_ZEXTLOAD && s.function[load].mem.bytes == 2)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -24,9 +24,9 @@ use crate::shape::significant_operands;
 use crate::summary::Side;
 use crate::value::{Operation, Value};
 
-/// Where the stack pointer and the frame pointer are, if that is known.
+/// Where the stack pointer, the frame pointer and the base pointer are, if that is known.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Pointers([Option<i32>; 2]);
+pub struct Pointers([Option<i32>; 3]);
 
 impl Pointers {
     pub fn follow_from(self, other: Self) -> bool {
@@ -46,6 +46,8 @@ pub struct Layout {
     is_absolute: bool,
     /// Where the prologue puts the frame pointer.
     pointer: Cell<Option<i32>>,
+    /// The register in which the prologue keeps `bottom`, for a stack pointer that is going to move.
+    base: Cell<Option<PhysReg>>,
     /// The stack pointer after the last instruction that was run.
     last_seen: Cell<Option<i32>>,
 }
@@ -107,9 +109,10 @@ impl Layout {
         if has_calls && align.round_up(size) != size {
             return Err(Mismatch::Frame(None, "the frame leaves the stack pointer unaligned for calls"));
         }
-        let (bottom, (pointer, last_seen)) = (if is_upward && !has_calls { 0 } else { bottom }, Default::default());
+        let (bottom, (pointer, base, last_seen)) =
+            (if is_upward && !has_calls { 0 } else { bottom }, Default::default());
         let is_absolute = is_upward && module.symbols[before.symbol].convention.is_entry();
-        Ok(Self { offsets, taken, bottom, is_upward, is_absolute, pointer, last_seen })
+        Ok(Self { offsets, taken, bottom, is_upward, is_absolute, pointer, base, last_seen })
     }
 
     fn is_free(&self, bytes: Range<i64>) -> bool {
@@ -166,13 +169,16 @@ impl Run<'_> {
         let is_fixed = !self.is_dynamic || self.is_entering();
         let pointer = self.address_in(self.physical(isa.frame_pointer)).filter(|&it| Some(it) == layout.pointer.get());
         let is_frame_pointer = self.side == Side::After || self.function.frame.address_taken;
-        Pointers([self.stack_pointer().filter(|_| is_fixed), pointer.filter(|_| is_frame_pointer)])
+        let base = layout.base.get().filter(|_| self.side == Side::After);
+        let base = base.and_then(|base| self.address_in(self.physical(base))).filter(|&it| it == layout.bottom);
+        Pointers([self.stack_pointer().filter(|_| is_fixed), pointer.filter(|_| is_frame_pointer), base])
     }
 
-    pub fn assume(&mut self, Pointers([stack, frame]): Pointers) {
+    pub fn assume(&mut self, Pointers([stack, frame, base]): Pointers) {
         let (Some(layout), isa) = (self.layout, self.function.isa) else { return };
         self.set_pointer(isa.stack_pointer, stack);
         self.set_pointer(isa.frame_pointer, frame);
+        layout.base.get().into_iter().for_each(|register| self.set_pointer(register, base));
         layout.last_seen.set(stack);
     }
 
@@ -242,8 +248,10 @@ impl Run<'_> {
                 }
                 self.set_address(result, offset);
                 self.marked |= has_slot && offset < 0;
-                if result.reg == isa.frame_pointer.into() && function[inst].flags.contains(InstFlags::FRAME_SETUP) {
-                    layout.pointer.set(Some(offset));
+                match operands[0].as_phys().filter(|_| function[inst].flags.contains(InstFlags::FRAME_SETUP)) {
+                    Some(reg) if reg == isa.frame_pointer => layout.pointer.set(Some(offset)),
+                    Some(reg) if reg != isa.stack_pointer && self.is_dynamic => layout.base.set(Some(reg)),
+                    _ => {}
                 }
             }
             Some(StackEffect::Transfer(transfer)) if let Some(base) = self.address(layout, transfer.base, 0) => {

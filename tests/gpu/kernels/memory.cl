@@ -113,6 +113,17 @@ K(global_atomics) {
   wide[1024 + GID] = ATOMICS(u64, i64, GLOBAL, wide, wide + 64 + GID, y);
 }
 
+// Here a pointer may be to any memory.
+NOINLINE u32 generic_atomics(u32 *shared, u32 *own, u32 x) { return ATOMICS(u32, i32, , shared, own, x); }
+
+K(flat_atomics) {
+  SHARED u32 cells[256];
+  u32 x = in[GID];
+  cells[LID] = cells[LID + 128] = 0;
+  BARRIER();
+  out[1024 + GID] = generic_atomics(out + x % 4 * 8, out + 64 + GID, x) + generic_atomics(cells, cells + 128 + LID, x);
+}
+
 K(local_atomics) {
   SHARED u32 cells[256];
   SHARED u64 wide[256];

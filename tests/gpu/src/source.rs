@@ -18,6 +18,7 @@ pub fn corpus() -> Vec<Source> {
         ("calls", include_str!("../kernels/calls.cl")),
         ("control", include_str!("../kernels/control.cl")),
         ("floats", include_str!("../kernels/floats.cl")),
+        ("idioms", include_str!("../kernels/idioms.cl")),
         ("integers", include_str!("../kernels/integers.cl")),
         ("memory", include_str!("../kernels/memory.cl")),
         ("pressure", include_str!("../kernels/pressure.cl")),

@@ -87,7 +87,16 @@ impl Show for Section<'_> {
             Contents::Note => ("a", "note"),
             Contents::Marker | Contents::Other { .. } | Contents::UnwindIndex => ("", "progbits"),
         };
-        put!(out, "\t.section\t", Word(&self.name), ",\"", flags, (self.group.map(|_| "G"), self.is_retained.then_some("R")), "\",%", kind);
+        put!(
+            out,
+            "\t.section\t",
+            Word(&self.name),
+            ",\"",
+            flags,
+            (self.group.map(|_| "G"), self.is_retained.then_some("R")),
+            "\",%",
+            kind
+        );
         put!(out, self.group.map(|group| (",", (Word(group), ",comdat"))), "\n");
     }
 }

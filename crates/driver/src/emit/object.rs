@@ -202,11 +202,8 @@ impl<'a> Object<'a> {
         const R_ARM_PREL31: u32 = 42;
         let text = self.sections[code.section].section.clone();
         let suffix = if *text.name == *b".text" { b"" } else { &*text.name };
-        let beside = |name: &str, contents| Section {
-            name: [name.as_bytes(), suffix].concat().into(),
-            contents,
-            ..text
-        };
+        let beside =
+            |name: &str, contents| Section { name: [name.as_bytes(), suffix].concat().into(), contents, ..text };
         let (words, routine) = entry.words();
         let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
         let apart =
@@ -294,6 +291,9 @@ impl<'a> Object<'a> {
         let section = self.section(datum.section.clone());
         if has_bytes && datum.align.round_up(self.sections[section].size) + length > MAX_SECTION {
             fail!(datum.loc, "this makes its section larger than the limit of {MAX_SECTION} bytes");
+        }
+        if has_bytes && self.sections[section].bytes.try_reserve((length + datum.align.bytes()) as usize).is_err() {
+            fail!(datum.loc, "there is not enough memory for this");
         }
         let place = self.append(datum.section, datum.align, &[]);
         if let Some(symbol) = datum.symbol {

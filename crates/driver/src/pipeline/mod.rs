@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use minillc_ir::mir::Properties;
 use minillc_ir::pass::{OptLevel, Pass};
-use minillc_targets::{Stage, Target};
+use minillc_targets::Target;
 
 pub use passes::{PassInfo, list_passes};
 pub use text::Instance;
@@ -76,37 +76,6 @@ pub struct Pipeline {
     resumes: bool,
 }
 
-/// The text of the standard pipeline.
-fn standard(target: &dyn Target, level: OptLevel) -> String {
-    let own = |stage: Stage| {
-        let passes = target.passes().iter().filter(move |pass| pass.stage == stage);
-        passes.map(|pass| (pass.name, if pass.optional { OptLevel::O1 } else { OptLevel::O0 }))
-    };
-    let passes = [
-        ("irtranslator", OptLevel::O0),
-        ("legalizer", OptLevel::O0),
-        ("combiner", OptLevel::O1),
-        ("regbankselect", OptLevel::O0),
-        ("instruction-select", OptLevel::O0),
-        ("machinelicm", OptLevel::O1),
-        ("regalloc", OptLevel::O0),
-        ("machine-cp", OptLevel::O1),
-        ("postra-machine-sink", OptLevel::O1),
-        ("shrink-wrap", OptLevel::O1),
-        ("prologepilog", OptLevel::O0),
-        ("postrapseudos", OptLevel::O0),
-        ("block-placement", OptLevel::O1),
-        ("machine-cp<target-moves>", OptLevel::O3),
-    ];
-    let passes = passes.into_iter().flat_map(|pass| {
-        let stage =
-            [("combiner", Stage::Legalized), ("regalloc", Stage::Allocated)].into_iter().find(|it| it.0 == pass.0);
-        [pass].into_iter().chain(stage.into_iter().flat_map(move |it| own(it.1)))
-    });
-    let passes = passes.chain(own(Stage::Placed)).chain([("branch-relaxation", OptLevel::O0)]);
-    passes.filter(|&(_, least)| level >= least).map(|(text, _)| text).collect::<Vec<_>>().join(",")
-}
-
 impl Pipeline {
     pub(crate) fn new(target: &'static dyn Target, options: &Options) -> Result<Self, Failure> {
         let asked = &options.pipeline;
@@ -119,7 +88,7 @@ impl Pipeline {
                 .ok_or_else(|| unknown_name("pass", name, known.iter().map(|info| info.name)))
         };
         let given = asked.run_only.as_ref().or(asked.text.as_ref());
-        let steps = text::parse(given.unwrap_or(&standard(target, options.level)), named)?;
+        let steps = text::parse(given.unwrap_or(&passes::standard(target, options.level)), named)?;
         let mut pipeline = Self {
             steps,
             gives_mir: asked.run_only.is_some() || asked.stop.is_some(),
@@ -173,7 +142,8 @@ impl Pipeline {
         let before =
             is_whole.then(|| skipped.iter().fold(Properties::empty(), |properties, step| step.info.apply(properties)));
         let assumes =
-            order::check(&steps, |name| named(name).is_ok(), before, pipeline.gives_mir).map_err(Failure::Usage)?;
+            order::check(&steps, |name| known.iter().any(|info| info.name == name), before, pipeline.gives_mir)
+                .map_err(Failure::Usage)?;
         let is_missing = |pass: &&minillc_targets::TargetPass| {
             !pass.optional && steps.iter().all(|step| step.info.name != pass.name)
         };

@@ -12,7 +12,7 @@ use super::passes::describe;
 const LANES: &str = "until then the graph does not show which blocks a wave runs";
 
 /// The first pass must not come after the second, for the reason given. The relation is transitive.
-const ORDER: [(&str, &str, &str); 17] = [
+const ORDER: [(&str, &str, &str); 19] = [
     ("si-lower-control-flow", "machine-cp", LANES),
     ("si-lower-control-flow", "postra-machine-sink", LANES),
     ("si-lower-control-flow", "block-placement", LANES),
@@ -24,6 +24,8 @@ const ORDER: [(&str, &str, &str); 17] = [
     ("shrink-wrap", "prologepilog", "the prologue goes where shrink-wrapping has chosen"),
     ("prologepilog", "aarch64-branch-targets", "a landing pad must be the first instruction of a function"),
     ("block-placement", "aarch64-branch-targets", "a duplicated block would repeat its landing pad"),
+    ("branch-folder", "aarch64-branch-targets", "a landing pad must stay at the start of its block"),
+    ("branch-folder", "thumb2-reduce-size", "it might cut an IT block, or move a literal out of reach"),
     ("machine-cp", "thumb2-it", "it might delete an instruction that an IT block counts"),
     (
         "block-placement",

@@ -1,13 +1,13 @@
-//! Every pass that a pipeline can name: what it is for, what it needs and what it gives.
+//! Every pass that a pipeline can name: what it is for, what it needs and gives, and its standard place.
 
 use std::sync::Arc;
 
 use minillc_ir::mir::Properties as P;
-use minillc_ir::pass::Pass;
-use minillc_isel::{Combiner, InstructionSelector, Legalizer, Translator};
+use minillc_ir::pass::{OptLevel, Pass};
+use minillc_isel::{Combiner, InstructionSelector, Legalizer, SelectionOptions, Translator};
 use minillc_passes::*;
 use minillc_regalloc::RegisterAllocator;
-use minillc_targets::{Stage, TARGETS, Target};
+use minillc_targets::{Stage, TARGETS, Target, TargetPass};
 
 /// Looks up one of a pass's parameters.
 type Parameters<'p> = &'p dyn Fn(&str) -> Option<u32>;
@@ -27,14 +27,12 @@ pub struct PassInfo {
     pub optional: bool,
     /// It only moves values and blocks about, so `validate_each` can check it.
     pub validated: bool,
+    /// The standard pipeline of a GPU has it too.
+    pub(super) suits_gpu: bool,
     /// Each parameter's name and meaning.
     pub(super) parameters: &'static [(&'static str, &'static str)],
     pub(super) new: Arc<Constructor>,
 }
-
-/// The shared passes that the validator can follow.
-const VALIDATED: [&str; 6] =
-    ["regalloc", "machine-cp", "postra-machine-sink", "shrink-wrap", "prologepilog", "block-placement"];
 
 /// How a message says that a property holds.
 const PHRASES: [(P, &str); 9] = [
@@ -63,7 +61,7 @@ impl PassInfo {
         needs: P,
         new: impl Fn() -> T + Send + Sync + 'static,
     ) -> Self {
-        Self { validated: true, ..Self::of(name, summary, needs, move |_, _| new()) }
+        Self::of(name, summary, needs, move |_, _| new()).validated()
     }
 
     fn of<T: Pass + 'static>(
@@ -81,7 +79,8 @@ impl PassInfo {
             gives: P::empty(),
             takes: P::BRANCHES_IN_RANGE,
             optional: true,
-            validated: VALIDATED.contains(&name),
+            validated: false,
+            suits_gpu: true,
             parameters: &[],
             new,
         }
@@ -94,6 +93,14 @@ impl PassInfo {
 
     fn before(self, too_late: P) -> Self {
         Self { too_late, ..self }
+    }
+
+    fn validated(self) -> Self {
+        Self { validated: true, ..self }
+    }
+
+    fn for_cpus(self) -> Self {
+        Self { suits_gpu: false, ..self }
     }
 
     fn with(self, parameters: &'static [(&'static str, &'static str)]) -> Self {
@@ -127,6 +134,7 @@ impl PassInfo {
     }
 }
 
+/// The passes of every target, in the order of the standard pipeline.
 fn shared() -> Vec<PassInfo> {
     let allocator = |target: &'static dyn Target, get: Parameters<'_>| {
         RegisterAllocator::new(target.isa(), get("registers").map(|limit| limit.max(4) as usize))
@@ -154,9 +162,9 @@ fn shared() -> Vec<PassInfo> {
         .before(P::BANKS_SELECTED),
         PassInfo::of(
             "combiner",
-            "Merges extensions into loads, and reuses values that a branch has tested",
+            "Merges loads and extensions, shares far addresses, and reuses tested values",
             P::LEGALIZED | P::SSA,
-            |_, _| Combiner,
+            |target, _| Combiner::new(target),
         )
         .before(P::BANKS_SELECTED),
         PassInfo::of(
@@ -170,20 +178,39 @@ fn shared() -> Vec<PassInfo> {
             "instruction-select",
             "Replaces generic instructions by the target's rules",
             P::BANKS_SELECTED | P::SSA,
-            |target, get| InstructionSelector::new(target, get("ignore-copies") != Some(0)),
+            |target, get| {
+                InstructionSelector::new(
+                    target,
+                    SelectionOptions {
+                        ignores_copies: get("ignore-copies") != Some(0),
+                        counts_rules: get("count-rules") == Some(1),
+                    },
+                )
+            },
         )
         .giving(P::SELECTED)
-        .with(&[("ignore-copies", "0 to keep every rule from looking through copies between banks")]),
+        .with(&[
+            ("ignore-copies", "0 to keep every rule from looking through copies between banks"),
+            ("count-rules", "1 to count the uses of each rule, for -stats"),
+        ]),
         PassInfo::of(
             "machinelicm",
             "Hoists constants and addresses out of loops, and shares them",
             P::SELECTED | P::SSA,
             |_, _| Hoisting::default(),
         ),
+        PassInfo::of(
+            "peephole-opt",
+            "Reuses the flags of earlier instructions, and steps a variable after its last use",
+            P::SELECTED | P::SSA,
+            |_, _| Peephole,
+        )
+        .for_cpus(),
         PassInfo {
             takes: P::SSA,
             ..PassInfo::of("regalloc", "Allocates registers", P::SELECTED | P::SSA, allocator).giving(P::NO_VREGS)
         }
+        .validated()
         .with(&[("registers", "use only this many of each class, at least 4, to stress spilling")]),
         PassInfo::of(
             "machine-cp",
@@ -191,35 +218,48 @@ fn shared() -> Vec<PassInfo> {
             P::NO_VREGS,
             |_, get| CopyPropagation::new(get("target-moves").is_some_and(|on| on != 0)),
         )
+        .validated()
         .with(&[("target-moves", "1 to take the target's own moves for copies, as well as COPY")]),
         PassInfo::of(
             "postra-machine-sink",
             "Sinks a copy into the one successor that needs it",
             P::NO_VREGS,
             |_, _| CopySinking::default(),
-        ),
+        )
+        .validated(),
         PassInfo::of("shrink-wrap", "Chooses the paths on which the frame is built", P::NO_VREGS, |_, _| {
             ShrinkWrapping::default()
         })
-        .before(P::FRAME_LAID_OUT),
+        .before(P::FRAME_LAID_OUT)
+        .validated(),
         PassInfo::of(
             "prologepilog",
             "Lays out the frame, and writes the prologue and epilogues",
             P::NO_VREGS,
             |target, _| FrameInsertion::new(target),
         )
-        .giving(P::FRAME_LAID_OUT),
+        .giving(P::FRAME_LAID_OUT)
+        .validated(),
         PassInfo::of("postrapseudos", "Expands copies and pseudo-instructions", P::NO_VREGS, |target, _| {
             PseudoExpansion::new(target.isa(), target)
         })
         .giving(P::NO_PSEUDOS)
         .before(P::empty()),
         PassInfo::of(
+            "branch-folder",
+            "Merges the equal tails of blocks that go on to the same place",
+            P::FRAME_LAID_OUT,
+            |_, _| TailMerging::default(),
+        )
+        .for_cpus()
+        .validated(),
+        PassInfo::of(
             "block-placement",
             "Orders blocks by frequency, and duplicates short tails",
             P::NO_VREGS,
             placement,
         )
+        .validated()
         .with(&[
             ("tail-dup-size", "the most instructions in a duplicated block; 2, or 4 at -O3; 0 for no duplication"),
             ("indirect-size", "the same for a block that ends in a computed jump; 20"),
@@ -235,24 +275,37 @@ fn shared() -> Vec<PassInfo> {
     ]
 }
 
-fn of_target(target: &dyn Target) -> impl Iterator<Item = PassInfo> {
-    target.passes().iter().map(|pass| {
-        let (needs, too_late) = match pass.stage {
-            Stage::Legalized => (P::LEGALIZED | P::SSA, P::BANKS_SELECTED),
-            Stage::Allocated => (P::NO_VREGS, P::FRAME_LAID_OUT),
-            Stage::Placed => (P::FRAME_LAID_OUT | P::NO_PSEUDOS, P::empty()),
+fn of_target(pass: &TargetPass) -> PassInfo {
+    let (needs, too_late) = match pass.stage {
+        Stage::Legalized => (P::LEGALIZED | P::SSA, P::BANKS_SELECTED),
+        Stage::Allocated => (P::NO_VREGS, P::FRAME_LAID_OUT),
+        Stage::Placed => (P::FRAME_LAID_OUT | P::NO_PSEUDOS, P::empty()),
+    };
+    let new = pass.new;
+    PassInfo { optional: pass.optional, too_late, ..PassInfo::of(pass.name, pass.summary, needs, move |_, _| new()) }
+}
+
+/// The shared passes, with the target's own among them.
+pub(super) fn all(target: &dyn Target) -> impl Iterator<Item = PassInfo> {
+    shared().into_iter().flat_map(|info| {
+        let stage = match info.name {
+            "combiner" => Some(Stage::Legalized),
+            "regalloc" => Some(Stage::Allocated),
+            "block-placement" => Some(Stage::Placed),
+            _ => None,
         };
-        PassInfo {
-            optional: pass.optional,
-            validated: false,
-            too_late,
-            ..PassInfo::new(pass.name, pass.summary, needs, pass.new)
-        }
+        [info].into_iter().chain(target.passes().iter().filter(move |pass| Some(pass.stage) == stage).map(of_target))
     })
 }
 
-pub(super) fn all(target: &dyn Target) -> impl Iterator<Item = PassInfo> {
-    shared().into_iter().chain(of_target(target))
+/// The text of the standard pipeline.
+pub(super) fn standard(target: &dyn Target, level: OptLevel) -> String {
+    let runs = |info: &PassInfo| (level > OptLevel::O0 || !info.optional) && (info.suits_gpu || target.gpu().is_none());
+    let texts = all(target).filter(runs).map(|info| match info.name {
+        "block-placement" if level == OptLevel::O3 => "block-placement,machine-cp<target-moves>",
+        name => name,
+    });
+    texts.collect::<Vec<_>>().join(",")
 }
 
 /// A description of every pass and its parameters.
@@ -262,5 +315,9 @@ pub fn list_passes() -> String {
         format!("{:<24} {}{}\n", info.name, info.summary, if info.optional { " (optional)" } else { "" })
             + &parameters.collect::<String>()
     };
-    shared().into_iter().chain(TARGETS.into_iter().flat_map(of_target)).map(describe).collect()
+    shared()
+        .into_iter()
+        .chain(TARGETS.into_iter().flat_map(|target| target.passes()).map(of_target))
+        .map(describe)
+        .collect()
 }

@@ -77,6 +77,8 @@ pub struct Isa {
     pub jump: Opcode,
     /// Makes a conditional branch branch in the opposite case.
     pub invert_branch: fn(&mut Function, Inst),
+    /// For a comparison, the operation that it is like, in the forms that keep the flags and that set them.
+    pub forms_of_comparison: fn(Opcode) -> Option<[Opcode; 2]>,
     /// Instructions with operands (register, slot, 0) that store and load a register of a class.
     pub spill_opcodes: fn(Class) -> (Opcode, Opcode),
     pub stack: Stack,

@@ -51,6 +51,12 @@ impl UnitSet {
         self.0[word] |= bits;
     }
 
+    #[inline]
+    pub fn insert_if(&mut self, units: Units, condition: bool) {
+        let (word, bits) = units.word_and_bits();
+        self.0[word] |= bits & u64::from(condition).wrapping_neg();
+    }
+
     /// Inserts those of `units` that are in `filter`.
     #[inline]
     pub fn insert_those_in(&mut self, units: Units, filter: &Self) {

@@ -27,6 +27,8 @@ bitflags! {
         const PROTECT_STACK_ALWAYS = 1 << 13;
         /// Floating-point and vector registers may be used only where the source asks for them.
         const NO_IMPLICIT_FLOAT = 1 << 14;
+        /// Two such calls must keep two addresses, for the sake of backtraces.
+        const NO_MERGE = 1 << 15;
     }
 
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -113,7 +115,7 @@ impl Attributes<'_> {
                 has_even_groups: self.launch.has_even_groups || other.launch.has_even_groups,
             },
             refused: other.refused.or(self.refused),
- refused_in_calls: other.refused_in_calls.or(self.refused_in_calls),
+            refused_in_calls: other.refused_in_calls.or(self.refused_in_calls),
         };
     }
 }

@@ -154,6 +154,8 @@ pub struct Module<'a> {
     pub bytes: Vec<u8>,
     /// Module-level inline assembly, with its place.
     pub assembly: Vec<(Loc, Cow<'a, [u8]>)>,
+    /// Some group of attributes has `nomerge`.
+    pub keeps_calls_apart: bool,
     pub(super) names: HashMap<Name<'a>, Symbol>,
     pub(super) block_addresses: HashMap<(Symbol, Name<'a>), Symbol>,
     pub(super) named_types: HashMap<Name<'a>, Type>,

@@ -70,15 +70,18 @@ impl Function {
 
     /// The registers of a `COPY`, or with `target_moves` of any instruction whose row says that it is one.
     /// Implicit operands are the caller's to check.
-    #[inline]
+    #[inline(always)]
     pub fn as_copy(&self, inst: Inst, target_moves: bool) -> Option<CopyOperands> {
+        let may_be = self[inst].opcode == generic::COPY || (target_moves && self.row(inst).copy.is_some());
+        if may_be { self.copy_operands(inst) } else { None }
+    }
+
+    fn copy_operands(&self, inst: Inst) -> Option<CopyOperands> {
         let src_index = if self[inst].opcode == generic::COPY {
             1
         } else {
-            let (form, operands) = (
-                (target_moves && self[inst].condition.is_none()).then(|| self.row(inst).copy.as_ref())??,
-                self.operands(inst),
-            );
+            let (form, operands) =
+                (self[inst].condition.is_none().then(|| self.row(inst).copy.as_ref())??, self.operands(inst));
             let source = &operands[form.src[0] as usize];
             let mut fixed = form.fixed.iter().map(|(index, value)| (*index, value));
             let mut sources = form.src.iter().map(|&index| (index, source));
@@ -129,7 +132,7 @@ impl Function {
         let is_unused = |operand: &Operand| operand.as_vreg().is_some_and(|reg| self.uses(reg) == 0);
         let row = self.row(inst);
         row.defs > 0
-            && self.operands(inst)[..row.defs.into()].iter().all(is_unused)
+            && (0..row.defs.into()).all(|index| is_unused(self.operand(inst, index)))
             && self.is_pure(inst)
             && (row.writes.is_empty() && self[inst].opcode != generic::G_UNMERGE_VALUES || self.is_dead_unmerge(inst))
     }

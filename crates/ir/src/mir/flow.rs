@@ -20,6 +20,17 @@ pub struct Flow {
     pub dominators: Dominators,
 }
 
+impl Flow {
+    /// `block`, or an `allowed` block just above one of the loops around it: whichever runs least often.
+    pub fn coldest_dominator(&self, block: Block, allowed: impl Fn(Block) -> bool) -> Block {
+        let loops = std::iter::successors(self.loops.innermost(block), |&inner| self.loops.all()[inner].parent);
+        let above = loops.take(8).filter_map(|inner| self.dominators.idom(self.loops.all()[inner].header));
+        let candidates = above.filter(|&candidate| self.dominators.dominates(candidate, block) && allowed(candidate));
+        candidates
+            .fold(block, |best, other| if 1.5 * self.frequency[other] < self.frequency[best] { other } else { best })
+    }
+}
+
 /// A cache of the analyses of the function that a thread is working on.
 #[derive(Default)]
 pub struct Analyses {

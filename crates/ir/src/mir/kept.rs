@@ -51,3 +51,11 @@ pub struct KeptInst {
     /// What follows `::`.
     pub memory: Option<String>,
 }
+
+impl KeptInst {
+    /// The texts that bear on what the instruction does, which its place in the source does not.
+    pub fn meaning(&self) -> impl Iterator<Item = &String> {
+        let texts = [&self.flags, &self.name].into_iter().chain(&self.trailers).chain(&self.memory);
+        texts.filter(|text| !text.is_empty() && !text.starts_with("debug-location"))
+    }
+}

@@ -316,10 +316,8 @@ impl Predicate {
     pub const OLT: Self = Self(4);
     pub const OLE: Self = Self(5);
     pub const ONE: Self = Self(6);
-    pub const ORD: Self = Self(7);
     pub const UNO: Self = Self(8);
     pub const UEQ: Self = Self(9);
-    pub const UNE: Self = Self(14);
     pub const TRUE: Self = Self(15);
 
     const FLOAT_NAMES: [&str; 16] = [

@@ -9,7 +9,6 @@ use crate::{Block, operands};
 pub struct Probability(pub u32);
 
 impl Probability {
-    pub const NEVER: Self = Self(0);
     pub const ALWAYS: Self = Self(1 << 31);
     pub const EVEN: Self = Self(1 << 30);
 

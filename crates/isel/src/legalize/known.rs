@@ -52,6 +52,36 @@ impl Legalization<'_> {
         }
     }
 
+    /// Whether a narrow phi is taken to be zero-extended, since the inputs not yet visited most likely will be.
+    fn keeps_extended(&self, phi: Inst) -> bool {
+        let (function, bits) = (&*self.builder.function, self.builder.bits(self.reg(phi, 0)));
+        let is_fine = |(reg, pred): (VReg, _)| {
+            let is_made_so = |def: Inst| matches!(function[def].opcode, G_PHI | G_LOAD | G_SELECT);
+            u32::from(self.known(reg).unsigned) <= bits
+                || function.def(reg).is_some_and(|def| {
+                    function[def].opcode == G_CONSTANT || (!self.is_visited[pred] && is_made_so(def))
+                })
+        };
+        matches!(bits, 8 | 16)
+            && !self.builder.ty(self.reg(phi, 0)).is_vector()
+            && self.target.gpu().is_none()
+            && function.phi_inputs(phi).all(is_fine)
+    }
+
+    /// Makes good what [`Self::learn`] took for granted of a phi's inputs.
+    pub(super) fn extend_inputs(&mut self, phi: Inst) {
+        let (result, count) = (self.reg(phi, 0), self.builder.function.operands(phi).len());
+        let bits = self.builder.bits(result);
+        for index in (1..count).step_by(2).filter(|_| matches!(bits, 8 | 16)) {
+            if u32::from(self.known(result).unsigned) <= bits
+                && let Some(pred) = self.builder.function.operands(phi)[index + 1].as_block()
+            {
+                self.builder.at = self.builder.function.before_terminators(pred);
+                self.extend_operand(phi, index, G_ZEXT);
+            }
+        }
+    }
+
     /// Records what follows about the result of a legal instruction.
     #[inline]
     pub(super) fn learn(&mut self, inst: Inst) {
@@ -87,7 +117,13 @@ impl Legalization<'_> {
             G_OR | G_XOR => input(1).either(input(2)),
             G_SELECT => input(2).either(input(3)),
             G_PHI => {
-                function.phi_inputs(inst).fold(Known::unsigned(0), |known, (reg, _)| known.either(self.known(reg)))
+                let all = function.phi_inputs(inst).map(|(reg, _)| self.known(reg));
+                let known = all.fold(Known::unsigned(0), Known::either);
+                if self.keeps_extended(inst) {
+                    Known::unsigned(u32::from(known.unsigned).min(self.builder.bits(operands[0].vreg())))
+                } else {
+                    known
+                }
             }
             G_ADD => Known::unsigned(unsigned(1).max(unsigned(2)) + 1),
             G_SHL if let Some(by) = shift() => Known::unsigned(unsigned(1) + by),

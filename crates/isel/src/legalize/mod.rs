@@ -23,9 +23,9 @@ mod widen;
 
 use minillc_ir::isa::{Features, OperandKind, Traits};
 use minillc_ir::mir::generic::*;
-use minillc_ir::mir::{At, Function, Inst, Llt, Properties, VReg, def};
+use minillc_ir::mir::{At, Function, Inst, Llt, Operand, Properties, VReg, def};
 use minillc_ir::pass::{Context, Pass};
-use minillc_ir::{Error, IdVec, List, Result};
+use minillc_ir::{Block, Error, IdVec, List, Result};
 
 pub(crate) use table::is_legal;
 pub use table::{Action, LegalRule, ROUNDING, TRANSCENDENTAL};
@@ -44,6 +44,7 @@ pub struct Legalizer {
     values: IdVec<VReg, ValueInfo>,
     parts: Vec<VReg>,
     phis: Vec<Inst>,
+    is_visited: IdVec<Block, bool>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -68,6 +69,7 @@ struct Legalization<'l> {
     values: &'l mut IdVec<VReg, ValueInfo>,
     parts: &'l mut Vec<VReg>,
     phis: &'l mut Vec<Inst>,
+    is_visited: &'l mut IdVec<Block, bool>,
 }
 
 /// What became of an instruction.
@@ -98,6 +100,7 @@ impl Legalizer {
             values: IdVec::default(),
             parts: Vec::new(),
             phis: Vec::new(),
+            is_visited: IdVec::default(),
         }
     }
 }
@@ -111,6 +114,7 @@ impl Pass for Legalizer {
         self.values.reset(function.vregs().len(), ValueInfo::default());
         self.parts.clear();
         self.phis.clear();
+        self.is_visited.reset(function.block_count(), false);
         let (flow, has_vectors) =
             (context.analyses.flow(function), function.vregs().iter().any(|data| data.ty.is_vector()));
         let mut legalization = Legalization {
@@ -123,6 +127,7 @@ impl Pass for Legalizer {
             values: &mut self.values,
             parts: &mut self.parts,
             phis: &mut self.phis,
+            is_visited: &mut self.is_visited,
         };
         legalization.find_wanted_whole(flow.cfg.reverse_postorder());
         for &block in flow.cfg.reverse_postorder() {
@@ -130,6 +135,7 @@ impl Pass for Legalizer {
             while let Some(inst) = cursor {
                 cursor = legalization.visit(inst)?;
             }
+            legalization.is_visited[block] = true;
         }
         legalization.finish();
         function.properties |= Properties::LEGALIZED;
@@ -142,8 +148,20 @@ impl Legalization<'_> {
     #[inline]
     fn visit(&mut self, inst: Inst) -> Result<Option<Inst>> {
         let function = &mut *self.builder.function;
-        let (prev, next) = (function.prev(inst), function.next(inst));
+        let (prev, next, opcode) = (function.prev(inst), function.next(inst), function[inst].opcode);
         (function.loc, self.builder.at) = (function[inst].loc, At::Before(inst));
+        // Most instructions are of these kinds, and give nothing to learn.
+        match opcode {
+            G_BR | G_CONSTANT | G_GLOBAL_VALUE | G_FRAME_INDEX => return Ok(next),
+            _ if opcode == G_BRCOND
+                || opcode.index() >= ROWS.len()
+                || opcode == G_PTR_ADD && self.is_plain_address(inst) =>
+            {
+                self.apply_aliases(inst);
+                return Ok(next);
+            }
+            _ => {}
+        }
         match self.step(inst)? {
             Step::Legal => {
                 self.settle(inst);
@@ -208,6 +226,12 @@ impl Legalization<'_> {
         step.ok_or_else(|| self.unsupported(inst, bits))
     }
 
+    #[inline]
+    fn is_plain_address(&self, sum: Inst) -> bool {
+        let ty = self.builder.ty(self.reg(sum, 0));
+        ty.bits() == self.native && !ty.is_vector()
+    }
+
     #[cold]
     fn unsupported(&self, inst: Inst, bits: u32) -> Error {
         let function = &*self.builder.function;
@@ -217,7 +241,7 @@ impl Legalization<'_> {
 
     #[inline]
     fn reg(&self, inst: Inst, index: usize) -> VReg {
-        self.builder.function.operands(inst)[index].vreg()
+        self.builder.function.operand(inst, index).vreg()
     }
 
     #[inline]
@@ -274,8 +298,18 @@ impl Legalization<'_> {
 
     #[inline]
     fn apply_aliases(&mut self, inst: Inst) {
-        for index in 0..self.builder.function.operands(inst).len() {
-            if let Some(reg) = self.builder.function.operands(inst)[index].as_vreg()
+        let is_replaced = |operand: &Operand| {
+            let info = operand.as_vreg().and_then(|reg| self.values.get(reg));
+            info.is_some_and(|info| info.alias.is_some() || !info.parts.is_empty())
+        };
+        if let Some(first) = self.builder.function.operands(inst).iter().position(is_replaced) {
+            self.replace_operands(inst, first);
+        }
+    }
+
+    fn replace_operands(&mut self, inst: Inst, first: usize) {
+        for index in first..self.builder.function.operands(inst).len() {
+            if let Some(reg) = self.builder.function.operand(inst, index).as_vreg()
                 && let Some(&ValueInfo { alias, parts, .. }) = self.values.get(reg)
             {
                 if let Some(alias) = alias {
@@ -307,9 +341,17 @@ impl Legalization<'_> {
     fn finish(&mut self) {
         while let Some(phi) = self.phis.pop() {
             let result = self.reg(phi, 0);
-            if self.info(result).parts.is_empty() { self.apply_aliases(phi) } else { self.split_phi(phi) }
+            if self.info(result).parts.is_empty() {
+                self.extend_inputs(phi);
+                self.apply_aliases(phi);
+            } else {
+                self.split_phi(phi);
+            }
         }
         for reg in self.builder.function.vregs().ids() {
+            if self.builder.bits(reg) == self.native && !self.has_vectors {
+                continue;
+            }
             let (is_wide, function) = (self.is_wide(reg), &mut *self.builder.function);
             let (ty, def) = (function[reg].ty, function.def(reg));
             if !is_wide && ty.bits() != container(ty.bits()) && ty != Llt::NONE {

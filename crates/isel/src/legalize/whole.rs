@@ -19,21 +19,22 @@ impl Legalization<'_> {
             return;
         }
         let regs = |inst: Inst| function.operands(inst).iter().filter_map(Operand::as_vreg).filter(fits);
-        for inst in blocks.iter().flat_map(|&block| function.insts(block)) {
-            let (opcode, kinds) = (function[inst].opcode, function.row(inst).operands);
-            if matches!(opcode, G_PHI | G_SELECT) {
-                self.phis.extend(regs(inst).next().map(|_| inst));
-                continue;
-            }
-            for (operand, &kind) in function.operands(inst).iter().zip(kinds) {
-                let Some(reg) = operand.as_vreg().filter(fits) else { continue };
-                self.values[reg].wanted_whole |= match kind {
-                    OperandKind::Int => !kinds.contains(&OperandKind::Float) && self.table.is_legal(opcode, double),
-                    OperandKind::Value => opcode == COPY,
-                    _ => true,
-                };
-            }
-        }
+        blocks.iter().flat_map(|&block| function.insts(block)).filter(|&inst| regs(inst).next().is_some()).for_each(
+            |inst| {
+                let (opcode, kinds) = (function[inst].opcode, function.row(inst).operands);
+                if matches!(opcode, G_PHI | G_SELECT) {
+                    return self.phis.push(inst);
+                }
+                for (operand, &kind) in function.operands(inst).iter().zip(kinds) {
+                    let Some(reg) = operand.as_vreg().filter(fits) else { continue };
+                    self.values[reg].wanted_whole |= match kind {
+                        OperandKind::Int => !kinds.contains(&OperandKind::Float) && self.table.is_legal(opcode, double),
+                        OperandKind::Value => opcode == COPY,
+                        _ => true,
+                    };
+                }
+            },
+        );
         for &choice in self.phis.iter().chain(self.phis.iter().rev()) {
             if regs(choice).any(|reg| self.values[reg].wanted_whole) {
                 regs(choice).for_each(|reg| self.values[reg].wanted_whole = true);

@@ -155,6 +155,20 @@ impl Legalization<'_> {
                 0,
             ));
         }
+        // A constant taken from an extended value wraps elsewhere in the register, but in the same order.
+        if let Some(&[_, value, step]) = self.builder.defined_by(self.resolve(left), G_ADD)
+            && let Some((step @ -0xffff..0, limit)) =
+                self.builder.as_constant(step.vreg()).zip(self.builder.as_constant(right))
+            && bits <= 16
+            && self.builder.bits(value.vreg()) <= 32
+            && u32::from(self.known(value.vreg()).unsigned) <= bits
+            && !predicate.is_signed()
+            && step > -1 << bits
+        {
+            let limit = self.builder.constant(Llt::S32, zero_extend(limit - step, bits) as i64 + step);
+            self.builder.function.set_reg(inst, 3, limit);
+            return Step::Legal;
+        }
         // Sign extension keeps the unsigned order too.
         let extension =
             if predicate.is_signed() || (is_signed && u32::from(known.unsigned) > bits) { G_SEXT } else { G_ZEXT };

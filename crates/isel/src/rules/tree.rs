@@ -146,7 +146,7 @@ impl Compiler<'_> {
             {
                 return Err(format!("`{name}` is not defined"));
             }
-            reachable |= tree.insert(&path.steps, format!("/* {} */ {code}", line.place)).is_ok();
+            reachable |= tree.insert(&path.steps, format!("s.note_rule({:?}); {code}", line.place)).is_ok();
         }
         if reachable { Ok(()) } else { Err("an earlier rule matches everything that this one does".to_owned()) }
     }

@@ -35,7 +35,7 @@ impl Translation<'_> {
 
     #[inline]
     pub fn jump(&mut self, to: Block) {
-        self.builder.emit(G_BR, &operands![to]);
+        self.builder.function.insert_known(self.builder.at, G_BR, operands![to]);
         self.add_edge(to, Probability::ALWAYS);
     }
 
@@ -47,8 +47,8 @@ impl Translation<'_> {
         }
         let block = self.current();
         self.tables.blocks[block].unweighted = probability.is_none();
-        self.builder.emit(G_BRCOND, &operands![condition, if_true]);
-        self.builder.emit(G_BR, &operands![if_false]);
+        self.builder.function.insert_known(self.builder.at, G_BRCOND, operands![condition, if_true]);
+        self.builder.function.insert_known(self.builder.at, G_BR, operands![if_false]);
         let probability = probability.unwrap_or(Probability::EVEN);
         self.add_edge(if_true, probability);
         self.add_edge(if_false, probability.complement());

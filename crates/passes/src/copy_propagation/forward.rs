@@ -4,9 +4,9 @@
 //! on entry and that nothing in the loop disturbs, so one pass is enough. Few facts are kept, so the time is linear.
 
 use minillc_ir::graph::Loop;
-use minillc_ir::isa::{PhysReg, UnitSet, Units};
+use minillc_ir::isa::{PhysReg, Traits, UnitSet, Units};
 use minillc_ir::mir::generic::COPY;
-use minillc_ir::mir::{Access, Flow, Function, Inst, Properties, RegFlags};
+use minillc_ir::mir::{Access, CopyOperands, Flow, Function, Inst, Properties, RegFlags};
 use minillc_ir::pass::Stats;
 use minillc_ir::remark::Remarks;
 use minillc_ir::{Block, IdVec, List, remark};
@@ -49,8 +49,10 @@ pub struct Forward {
     at_end: IdVec<Block, Option<List<Fact>>>,
     /// The units that each loop may change. It is filled when first needed.
     loop_writes: IdVec<Loop, UnitSet>,
-    /// The blocks that have a copy, or in which a use was changed.
+    /// The blocks in which a use was changed, or a copy may be dead or may merge with the definition of its source.
     pub is_changed: IdVec<Block, bool>,
+    /// What the block's copies have written, and nothing has read yet.
+    unread: UnitSet,
     /// The units that are now read later than they were.
     extended: UnitSet,
     stack: Vec<Block>,
@@ -78,22 +80,31 @@ impl Forward {
             self.inherit(function, flow, block);
             let mut walk = function.walk(block);
             while let Some(inst) = walk.next(function) {
+                let mut copy = known_copy(function, inst, target_moves);
                 if !self.facts.is_empty() {
-                    if known_copy(function, inst, target_moves)
-                        .is_some_and(|copy| self.changes_nothing(function, flow, inst, copy))
-                    {
+                    if copy.is_some_and(|copy| self.changes_nothing(function, flow, inst, copy)) {
                         remark!(remarks, Done, inst, "a copy is deleted, since it changes nothing");
                         function.remove(inst);
                         redundant += 1;
                         continue;
                     }
+                    let before = self.forwarded;
                     self.forward_uses(function, flow, inst, remarks);
-                    self.forget_overwritten(function, inst);
+                    if self.forwarded != before {
+                        copy = known_copy(function, inst, target_moves);
+                    }
                 }
-                if let Some(copy) = known_copy(function, inst, target_moves) {
-                    self.is_changed[block] = true;
+                if !self.facts.is_empty() || !self.unread.is_empty() {
+                    self.is_changed[block] |= self.forget_overwritten(function, inst);
+                }
+                if let Some(copy) = copy {
+                    self.is_changed[block] |= follows_definition(function, inst, copy.registers);
+                    self.unread.insert(function.isa.units(copy.registers.dst));
                     self.learn(function, inst, copy);
                 }
+            }
+            if !self.unread.is_empty() {
+                self.is_changed[block] |= !(std::mem::take(&mut self.unread) - function.live_out(block)).is_empty();
             }
             self.at_end[block] = Some(List::append(&mut self.pool, self.facts.iter().copied()));
         }
@@ -197,7 +208,7 @@ impl Forward {
         // The operands past those of the row are never changed, but they may be what keeps a copy.
         let end = if remarks.are_wanted { function.operands(inst).len() } else { row.operands.len() };
         for index in row.defs.into()..end {
-            let Some(operand) = function.operands(inst)[index].as_reg().filter(|it| it.reads()) else {
+            let Some(operand) = function.operand(inst, index).as_reg().filter(|it| it.reads()) else {
                 continue;
             };
             let Some(used) =
@@ -230,19 +241,26 @@ impl Forward {
         }
     }
 
+    /// Returns whether the instruction overwrites the result of a copy that nothing has read.
     #[inline]
-    fn forget_overwritten(&mut self, function: &Function, inst: Inst) {
+    fn forget_overwritten(&mut self, function: &Function, inst: Inst) -> bool {
+        let (mut is_suspect, mut kept) = (false, &UnitSet::ALL);
         function.accesses(inst, |access| match access {
-            Access::Write(units) if self.involved.overlaps(units) => {
-                self.facts.retain(|fact| !fact.units().into_iter().any(|own| units.overlaps(own)));
-                self.involved.remove(units);
+            Access::Read(units) => self.unread.remove(units),
+            Access::Write(units) => {
+                is_suspect |= self.unread.overlaps(units);
+                if self.involved.overlaps(units) {
+                    self.facts.retain(|fact| !fact.units().into_iter().any(|own| units.overlaps(own)));
+                    self.involved.remove(units);
+                }
             }
-            Access::Preserve(preserved) => self
-                .facts
-                .retain(|fact| preserved.contains(function.isa.units(fact.dst)) && preserved.contains(fact.src_units)),
+            Access::Preserve(preserved) => {
+                kept = preserved;
+                self.facts.retain(|fact| kept.contains(function.isa.units(fact.dst)) && kept.contains(fact.src_units));
+            }
             Access::Unknown => self.facts.clear(),
-            _ => {}
         });
+        is_suspect || (function.is(inst, Traits::CALL) && !(self.unread - *kept).is_empty())
     }
 
     fn learn(&mut self, function: &Function, inst: Inst, copy: KnownCopy) {
@@ -275,4 +293,12 @@ impl Forward {
         self.involved.insert(dst_units);
         self.involved.insert(src_units);
     }
+}
+
+/// Whether a copy is to its own source, or that was defined shortly before by something other than a call.
+fn follows_definition(function: &Function, copy: Inst, registers: CopyOperands) -> bool {
+    let earlier = std::iter::successors(function.prev(copy), |&inst| function.prev(inst)).take(32);
+    let defines =
+        |inst: Inst| function.row(inst).defs == 1 && function.operand(inst, 0).as_phys() == Some(registers.src);
+    registers.dst == registers.src || earlier.take_while(|&inst| !function.is(inst, Traits::CALL)).any(defines)
 }

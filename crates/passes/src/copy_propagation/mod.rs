@@ -40,6 +40,7 @@ impl Pass for CopyPropagation {
         // Around a loop, a register's liveness holds itself up, so going backward once would not end it.
         if self.forward.reached_loop {
             self.liveness.recompute(function, &flow.cfg);
+            self.forward.is_changed.reset(function.block_count(), true);
         }
         backward::run(function, flow, self.target_moves, &mut self.forward.is_changed, context.stats, context.remarks);
         Ok(())
@@ -54,9 +55,13 @@ struct KnownCopy {
     is_plain: bool,
 }
 
-#[inline]
+#[inline(always)]
 fn known_copy(function: &Function, inst: Inst, target_moves: bool) -> Option<KnownCopy> {
-    let (isa, registers) = (function.isa, function.as_copy(inst, target_moves)?);
+    examine_copy(function, inst, function.as_copy(inst, target_moves)?)
+}
+
+fn examine_copy(function: &Function, inst: Inst, registers: CopyOperands) -> Option<KnownCopy> {
+    let isa = function.isa;
     let (operands, CopyOperands { dst, src, .. }) = (function.operands(inst), registers);
     // A copy into lanes reads their mask, whether or not it says so.
     let is_mask = |reg: PhysReg| isa.mask_of_lanes(dst) == Some(isa.units(reg));

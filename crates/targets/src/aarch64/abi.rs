@@ -24,6 +24,10 @@ impl Lowering for AArch64 {
         64
     }
 
+    fn offset_reach(&self, bytes: i64) -> i64 {
+        4096 * bytes
+    }
+
     fn widest_access(&self) -> Llt {
         VECTOR
     }

@@ -1,7 +1,8 @@
 //! Frames, and the pseudo-instructions that are expanded once they are laid out.
 //!
 //! The saved registers start with the frame record, `x29` and `x30`. In a small frame without outgoing arguments they
-//! lie at the bottom, so that the store of the first pair allocates everything. In any other they lie at the top.
+//! lie at the bottom, so that the store of the first pair allocates everything. In any other they lie at the top,
+//! unless it has dynamic allocas: its locals are then found from `x29`, and positive offsets reach further.
 //!
 //! ```text
 //!   small                       other
@@ -68,6 +69,13 @@ fn transfer(function: &mut Function, at: At, regs: &[PhysReg], load: bool, words
     function[inst].mem = Mem::new(8 * regs.len() as u32, Align::of(8));
 }
 
+/// How far the stack pointer moves on its own, and then with the first store, to reach the saved registers.
+fn steps_to_record(shape: &FrameShape, plan: &FramePlan) -> (i64, i64) {
+    let distance = (plan.size - plan.saved_at) as i64;
+    let apart = if distance < 512 { 0 } else { shape.locals as i64 };
+    (apart, distance - apart)
+}
+
 fn signs_return(shape: &FrameShape) -> bool {
     let is_saved = shape.saved.contains(&reg::LR) && shape.flags.contains(FunctionFlags::SIGN_SAVED_RETURN);
     is_saved || shape.flags.contains(FunctionFlags::SIGN_EVERY_RETURN)
@@ -90,24 +98,21 @@ impl FrameLowering for AArch64 {
         let saved = STACK_ALIGN.round_up(8 * shape.saved.len() as u64);
         let size = saved + shape.locals + shape.outgoing;
         let reach = transfers(shape).first().map_or(0, |(regs, _)| 256 * regs.len() as u64);
-        let (locals_at, saved_at) =
-            if shape.outgoing == 0 && size < reach { (saved, 0) } else { (shape.outgoing, size - saved) };
-        FramePlan { size, locals_at, saved_at, pointer_at: saved_at, is_far }
+        let (locals_at, saved_at) = match shape.is_dynamic || (shape.outgoing == 0 && size < reach) {
+            true => (shape.outgoing + saved, shape.outgoing),
+            false => (shape.outgoing, size - saved),
+        };
+        FramePlan { size, locals_at, saved_at, pointer_at: saved_at, base_pointer: None, is_far }
     }
 
     fn prologue(&self, function: &mut Function, at: At, shape: &FrameShape, plan: &FramePlan) {
         if signs_return(shape) {
             function.insert(at, PACIASP, &[]);
         }
+        let (apart, bump) = steps_to_record(shape, plan);
+        add_offset(function, at, reg::SP, reg::SP, -apart);
         for (regs, words) in transfers(shape) {
-            transfer(
-                function,
-                at,
-                regs,
-                false,
-                words,
-                if words == 0 { plan.saved_at as i64 - plan.size as i64 } else { 0 },
-            );
+            transfer(function, at, regs, false, words, if words == 0 { -bump } else { 0 });
         }
         if shape.has_pointer {
             add_offset(function, at, reg::FP, reg::SP, 0);
@@ -118,9 +123,11 @@ impl FrameLowering for AArch64 {
     fn epilogue(&self, function: &mut Function, at: At, shape: &FrameShape, plan: &FramePlan) {
         let (base, offset) = if shape.is_dynamic { (reg::FP, 0) } else { (reg::SP, plan.saved_at as i64) };
         add_offset(function, at, reg::SP, base, offset);
+        let (apart, bump) = steps_to_record(shape, plan);
         for (regs, words) in transfers(shape).into_iter().rev() {
-            transfer(function, at, regs, true, words, if words == 0 { (plan.size - plan.saved_at) as i64 } else { 0 });
+            transfer(function, at, regs, true, words, if words == 0 { bump } else { 0 });
         }
+        add_offset(function, at, reg::SP, reg::SP, apart);
         if signs_return(shape) {
             function.insert(at, AUTIASP, &[]);
         }

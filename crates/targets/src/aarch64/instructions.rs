@@ -1,7 +1,7 @@
 //! The instruction table as the build script compiles it, and the facts about instructions that are not in their rows.
 
 use minillc_ir::isa::{CopyForm, OperandKind, Row, Spelled, Traits};
-use minillc_ir::mir::{Function, Inst, Operand, generic};
+use minillc_ir::mir::{Function, Inst, Opcode, Operand, generic};
 use minillc_ir::put;
 use minillc_ir::text::{Hex, Show};
 
@@ -67,4 +67,15 @@ pub fn invert_branch(function: &mut Function, branch: Inst) {
         Some(&(zero, nonzero)) => function[branch].opcode = if opcode == zero { nonzero } else { zero },
         None => function.operands_mut(branch)[0] = Operand::Imm(function.operands(branch)[0].imm() ^ 1),
     }
+}
+
+pub fn forms_of_comparison(compare: Opcode) -> Option<[Opcode; 2]> {
+    use op::*;
+    #[rustfmt::skip]
+    const FORMS: [[Opcode; 2]; 14] = [
+        [SUBWri, SUBSWri], [SUBXri, SUBSXri], [SUBWrr, SUBSWrr], [SUBXrr, SUBSXrr], [ADDWri, ADDSWri],
+        [ADDXri, ADDSXri], [SUBWrs, SUBSWrs], [SUBXrs, SUBSXrs], [SUBWrx, SUBSWrx], [SUBXrx, SUBSXrx],
+        [ANDWri, ANDSWri], [ANDXri, ANDSXri], [ANDWrr, ANDSWrr], [ANDXrr, ANDSXrr],
+    ];
+    FORMS.into_iter().find(|forms| forms[1] == compare)
 }

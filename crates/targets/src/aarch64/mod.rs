@@ -54,7 +54,16 @@ impl Target for AArch64 {
     fn features(&self, processor: &Processor<'_>) -> Result<Features, String> {
         let changes_code = |feature: &&[u8]| {
             matches!(*feature, b"-fp-armv8" | b"-neon" | b"+strict-align" | b"+execute-only")
-                || [&b"+reserve-"[..], b"+call-saved-", b"+harden-sls", b"+tpidr", b"+tagged-globals", b"+fix-cortex-a53"].iter().any(|prefix| feature.starts_with(prefix))
+                || [
+                    &b"+reserve-"[..],
+                    b"+call-saved-",
+                    b"+harden-sls",
+                    b"+tpidr",
+                    b"+tagged-globals",
+                    b"+fix-cortex-a53",
+                ]
+                .iter()
+                .any(|prefix| feature.starts_with(prefix))
         };
         match processor.changes().find(changes_code) {
             Some(feature) => Err(format!("the target feature `{}`", feature.escape_ascii())),

@@ -71,7 +71,8 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
         (":got:", ""),
         (":got_lo12:", ""),
         ("", ""),
-        (":tprel_hi12:", ""),
+        // Before a shift, llvm-mc wants the `#`.
+        ("#:tprel_hi12:", ""),
         (":tprel_lo12_nc:", ""),
         (":gottprel:", ""),
         (":gottprel_lo12:", ""),

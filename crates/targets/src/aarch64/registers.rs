@@ -158,6 +158,7 @@ pub fn isa() -> Isa {
         modifiers: &super::object::MODIFIER_NAMES,
         jump: op::B,
         invert_branch: instructions::invert_branch,
+        forms_of_comparison: instructions::forms_of_comparison,
         spill_opcodes,
         stack: super::stack::STACK,
         exec: None,

@@ -125,7 +125,14 @@ impl FrameLowering for Amdgpu {
         }
         let saved_at = shape.incoming.next_multiple_of(4);
         let locals_at = STACK_ALIGN.round_up(saved_at + 4 * shape.saved.len() as u64);
-        FramePlan { size: locals_at + shape.locals, locals_at, saved_at, pointer_at: 0, is_far: true }
+        FramePlan {
+            base_pointer: None,
+            size: locals_at + shape.locals,
+            locals_at,
+            saved_at,
+            pointer_at: 0,
+            is_far: true,
+        }
     }
 
     fn prologue(&self, function: &mut Function, at: At, shape: &FrameShape, plan: &FramePlan) {

@@ -206,6 +206,7 @@ pub fn isa() -> Isa {
         modifiers: &object::MODIFIER_NAMES,
         jump: op::S_BRANCH,
         invert_branch: instructions::invert_branch,
+        forms_of_comparison: |_| None,
         spill_opcodes,
         regs,
     }

@@ -7,7 +7,7 @@
 //!   | r8 to r11          |   pushed with the others, unless there is a frame pointer
 //!   | d8 to d15          |
 //!   | locals             |
-//!   | outgoing arguments |   sp
+//!   | outgoing arguments |   sp, and r6 if there are dynamic allocas
 //! ```
 
 use minillc_ir::isa::{Class, PhysReg};
@@ -80,6 +80,9 @@ impl FrameLowering for Arm {
             ints.extend(numbers.iter().map(|&number| reg::r(number)).find(|reg| !ints.contains(reg)))
         };
         let is_high = |reg: &PhysReg| (reg::r(8)..reg::SP).contains(reg);
+        // Below the frame pointer, an access reaches only 255 bytes.
+        let base_pointer = (shape.is_dynamic && !ints.contains(&reg::BASE)).then_some(reg::BASE);
+        ints.extend(base_pointer);
         if shape.has_pointer {
             add(&mut ints, &[7]);
             add(&mut ints, &[14]);
@@ -102,9 +105,9 @@ impl FrameLowering for Arm {
 
         let above = bytes_of(&shape.saved) + shape.argument_area;
         let size = below + if is_aligned { STACK_ALIGN.round_up(above) } else { above };
-        let is_far = size + shape.incoming > if shape.is_dynamic { 255 } else { 1020 };
+        let is_far = size + shape.incoming > if shape.is_dynamic && base_pointer.is_none() { 255 } else { 1020 };
         let pointer_at = (size - shape.argument_area).saturating_sub(8);
-        FramePlan { size, locals_at: shape.outgoing, saved_at: size - above, pointer_at, is_far }
+        FramePlan { size, locals_at: shape.outgoing, saved_at: size - above, pointer_at, base_pointer, is_far }
     }
 
     fn prologue(&self, function: &mut Function, at: At, shape: &FrameShape, plan: &FramePlan) {
@@ -116,6 +119,7 @@ impl FrameLowering for Arm {
             }
         }
         add_offset(function, at, reg::SP, reg::SP, -(plan.saved_at as i64));
+        plan.base_pointer.into_iter().for_each(|base| add_offset(function, at, base, reg::SP, 0));
     }
 
     fn epilogue(&self, function: &mut Function, at: At, shape: &FrameShape, plan: &FramePlan) {
@@ -198,7 +202,9 @@ impl FrameLowering for Arm {
 
 pub fn unwind_steps(function: &Function, inst: Inst, step: &mut dyn FnMut(UnwindStep)) {
     if let Some((to, from, offset)) = Arm::addition(function, inst) {
-        return step(UnwindStep::Move { to, from, offset });
+        return if to != reg::BASE {
+            step(UnwindStep::Move { to, from, offset })
+        };
     }
     let regs: SmallVec<[PhysReg; 12]> = listed(function.operands(inst)).collect();
     let moved = |offset: i64| UnwindStep::Move { to: reg::SP, from: reg::SP, offset };

@@ -1,5 +1,7 @@
 //! The instruction table as the build script compiles it, and the facts about instructions that are not in their rows.
 
+use std::sync::LazyLock;
+
 use minillc_ir::isa::{CopyForm, Fields, OperandKind, PhysReg, Row, Spelled, Traits};
 use minillc_ir::mir::{Function, Inst, Opcode, Operand, Reg, RegFlags, generic};
 use minillc_ir::put;
@@ -119,6 +121,24 @@ pub fn invert_branch(function: &mut Function, branch: Inst) {
 /// The form of an instruction that sets the flags, which the table lists right after it.
 #[inline]
 pub fn setting_flags(opcode: Opcode) -> Option<Opcode> {
-    let [own, next] = ROWS.get(opcode.index()..)?.first_chunk()?;
-    (!next.writes.is_empty() && own.writes.is_empty() && own.name == next.name).then_some(Opcode(opcode.0 + 1))
+    static HAS_FORM: LazyLock<Vec<bool>> = LazyLock::new(|| {
+        ROWS.windows(2)
+            .map(|rows| !rows[1].writes.is_empty() && rows[0].writes.is_empty() && rows[0].name == rows[1].name)
+            .collect()
+    });
+    (*HAS_FORM.get(opcode.index())?).then_some(Opcode(opcode.0 + 1))
+}
+
+pub fn forms_of_comparison(compare: Opcode) -> Option<[Opcode; 2]> {
+    use op::*;
+    let plain = match compare {
+        t2CMPri => t2SUBri,
+        t2CMPrr => t2SUBrr,
+        t2CMPrs => t2SUBrs,
+        t2CMNri => t2ADDri,
+        t2TSTri => t2ANDri,
+        t2TSTrr => t2ANDrr,
+        _ => return None,
+    };
+    Some([plain, Opcode(plain.0 + 1)])
 }

@@ -51,8 +51,13 @@ impl Pass for Islands {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
         straighten(function);
         self.is_long = false;
-        let (size, literals) = self.measure(function);
-        self.is_long = size > LONG_FUNCTION;
+        // Only a jump table needs the places of blocks, and only long code or inline assembly can make a long function.
+        let is_short = function.jump_tables.is_empty()
+            && 24 * (function.inst_count() + function.texts.iter().map(String::len).sum::<usize>())
+                < LONG_FUNCTION as usize;
+        self.is_long = !is_short && self.measure(function) > LONG_FUNCTION;
+        let all = function.layout.iter().flat_map(|&block| function.insts(block));
+        let literals = all.filter(|&inst| function.is(inst, Traits::LATE)).count() as u64;
         if !function.jump_tables.is_empty() {
             context.stats.add("jumps for table entries", self.bring_targets_forward(function));
         }
@@ -78,15 +83,15 @@ impl Islands {
         }
     }
 
-    /// Returns the size of the function, and how many literals it loads.
-    fn measure(&mut self, function: &Function) -> (u32, u64) {
-        let (mut offset, mut literals) = (0u32, 0);
+    /// Returns the size of the function.
+    fn measure(&mut self, function: &Function) -> u32 {
+        let mut offset = 0u32;
         self.starts.reset(function.block_count(), 0);
         for &block in &function.layout {
             self.starts[block] = offset;
             for inst in function.insts(block) {
                 let row = function.row(inst);
-                literals += u64::from(row.is(Traits::LATE));
+
                 let jumps = if row.table_entry > 0 { 4 * function.table_targets(inst).len() as u32 } else { 0 };
                 let branch = if row.is(Traits::BRANCH) { 4 } else { 0 };
                 offset = offset.saturating_add(
@@ -94,7 +99,7 @@ impl Islands {
                 );
             }
         }
-        (offset, literals)
+        offset
     }
 
     fn bring_targets_forward(&mut self, function: &mut Function) -> u64 {

@@ -47,7 +47,9 @@ impl Pass for Narrowing {
                 cursor = function.prev(merges.unwrap_or(inst));
                 let inst = merges.unwrap_or(inst);
                 merged += u64::from(merges.is_some());
-                narrowed += u64::from(narrow(function, inst, needed).is_some());
+                narrowed += u64::from(
+                    !function.is(inst, Traits::TERMINATOR | Traits::CALL) && narrow(function, inst, needed).is_some(),
+                );
                 needed = before(function, inst, needed);
             }
         }
@@ -127,10 +129,12 @@ fn narrow(function: &mut Function, inst: Inst, needed: Needed) -> Option<()> {
     let sets_flags = setting_flags(Opcode(data.opcode.0.checked_sub(1)?)).is_some();
     let plain = Opcode(data.opcode.0 - u16::from(sets_flags));
     let may_change_flags = if data.condition.is_some() { !sets_flags } else { sets_flags || needed == Needed::None };
-    let (opcode, operands) = keeping_flags(plain, operands).filter(|_| !sets_flags).or_else(|| {
-        let (opcode, operands) = changing_flags(plain, operands).filter(|_| may_change_flags)?;
-        Some((if data.condition.is_some() { opcode } else { setting_flags(opcode)? }, operands))
-    })?;
+    let all_low = operands.iter().all(|operand| is_low(operand) || operand.as_imm().is_some());
+    let (opcode, operands) =
+        (!sets_flags).then(|| keeping_flags(plain, operands, all_low)).flatten().or_else(|| {
+            let (opcode, operands) = (may_change_flags && all_low).then(|| changing_flags(plain, operands))??;
+            Some((if data.condition.is_some() { opcode } else { setting_flags(opcode)? }, operands))
+        })?;
     function.replace(inst, opcode, &operands);
     Some(())
 }
@@ -142,13 +146,12 @@ fn other_input(&[d, n, m]: &[Operand; 3], commutes: bool) -> Option<[Operand; 3]
 
 /// A 16-bit form that does to the flags what the instruction does.
 #[inline]
-fn keeping_flags(opcode: Opcode, operands: &[Operand]) -> Option<(Opcode, Operands)> {
+fn keeping_flags(opcode: Opcode, operands: &[Operand], all_low: bool) -> Option<(Opcode, Operands)> {
     let with = |opcode: Opcode, operands: &[Operand]| Some((opcode, Operands::from_slice(operands)));
     let scaled = |opcode: Opcode, unit: i64, count: i64| {
         let offset = operands[2].as_imm().filter(|offset| offset % unit == 0 && (0..count * unit).contains(offset))?;
         with(opcode, &[operands[0], operands[1], Operand::Imm(offset / unit)])
     };
-    let all_low = operands.iter().all(|operand| is_low(operand) || operand.as_imm().is_some());
     match (opcode, operands) {
         (t2LDRi12, [t, n, _]) if is_low(t) && is_sp(n) => scaled(tLDRspi, 4, 256),
         (t2STRi12, [t, n, _]) if is_low(t) && is_sp(n) => scaled(tSTRspi, 4, 256),
@@ -183,14 +186,11 @@ fn keeping_flags(opcode: Opcode, operands: &[Operand]) -> Option<(Opcode, Operan
     }
 }
 
-/// A 16-bit form, as it is within an IT block. Outside one, it sets the flags.
+/// For low registers, a 16-bit form as it is within an IT block. Outside one, it sets the flags.
 #[inline]
 fn changing_flags(opcode: Opcode, operands: &[Operand]) -> Option<(Opcode, Operands)> {
     let with = |opcode: Opcode, operands: &[Operand]| Some((opcode, Operands::from_slice(operands)));
     let tied = |opcode: Opcode, commutes: bool| with(opcode, &other_input(operands.try_into().ok()?, commutes)?);
-    if !operands.iter().all(|operand| is_low(operand) || operand.as_imm().is_some()) {
-        return None;
-    }
     match (opcode, operands) {
         (t2MOVi, [_, Operand::Imm(0..256)]) => with(tMOVi8, operands),
         (t2ADDri | t2SUBri, [d, n, Operand::Imm(0..256)]) if d.same_value(n) => {

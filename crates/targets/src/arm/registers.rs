@@ -24,6 +24,7 @@ pub mod reg {
         PhysReg(80 + number)
     }
 
+    pub const BASE: PhysReg = r(6);
     pub const FP: PhysReg = r(7);
     pub const SP: PhysReg = r(13);
     pub const LR: PhysReg = r(14);
@@ -122,13 +123,17 @@ pub fn isa() -> Isa {
         frame_pointer: reg::FP,
         return_address: reg::LR,
         flags: reg::CPSR,
-        closed: |function| [if function.features.has(D32) { 0..0 } else { reg::d(16).0..reg::d(32).0 }, 0..0, 0..0],
+        closed: |function| {
+            let upper = if function.features.has(D32) { 0..0 } else { reg::d(16).0..reg::d(32).0 };
+            [upper, reg::BASE.0..reg::BASE.0 + u16::from(function.frame.is_dynamic()), 0..0]
+        },
         sources: None,
         pointer_bits: 32,
         stack_address: minillc_ir::mir::Llt::pointer(0, 32),
         modifiers: &[""],
         jump: op::t2B,
         invert_branch: instructions::invert_branch,
+        forms_of_comparison: instructions::forms_of_comparison,
         spill_opcodes: |class: Class| match class {
             class::SPR => (op::VSTRS, op::VLDRS),
             class::DPR => (op::VSTRD, op::VLDRD),

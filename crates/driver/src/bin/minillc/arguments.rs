@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
 use clap::{Args, CommandFactory, Parser, ValueEnum};
+use clap_complete::Shell;
 use minillc::{
     Boundary, FileType, Instance, Language, OptLevel, Options, PipelineOptions, Printing, Relocation, RemarkPatterns,
     Selection,
@@ -34,11 +35,15 @@ pub struct Arguments {
     /// The input's language [default: mir for a .mir file, else ir]
     #[arg(short = 'x')]
     language: Option<LanguageName>,
+    /// What to write
     #[arg(long, default_value = "asm")]
     filetype: FileTypeName,
     /// How many threads to compile on [default: one for each processor]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// Print a script that completes these options in a shell, and exit
+    #[arg(long, value_name = "SHELL")]
+    pub completions: Option<Shell>,
     #[command(flatten)]
     code: Code,
     #[command(flatten)]
@@ -65,7 +70,7 @@ struct Code {
     /// Target features, as in +crc,-sve
     #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
     mattr: Vec<String>,
-    /// [default: as the module's PIC flags say]
+    /// How addresses are formed [default: as the module's PIC flags say]
     #[arg(long, value_name = "MODEL")]
     relocation_model: Option<RelocationName>,
     /// Put each function in a section of its own
@@ -91,11 +96,13 @@ struct Passes {
     /// Take MIR, and start before this pass: NAME, or NAME,1 for its second instance
     #[arg(long, value_name = "PASS", group = "start")]
     start_before: Option<Instance>,
+    /// Take MIR, and start after this pass
     #[arg(long, value_name = "PASS", group = "start")]
     start_after: Option<Instance>,
     /// Stop before this pass, and write MIR
     #[arg(long, value_name = "PASS", group = "stop")]
     stop_before: Option<Instance>,
+    /// Stop after this pass, and write MIR
     #[arg(long, value_name = "PASS", group = "stop")]
     stop_after: Option<Instance>,
     /// Leave out optional passes: NAME for all its instances, or NAME#2 for one
@@ -116,6 +123,12 @@ struct Passes {
     /// Make every machine-cp know the target's own moves
     #[arg(long)]
     mcp_use_is_copy_instr: Option<bool>,
+    /// Leave out peephole-opt
+    #[arg(long)]
+    disable_peephole: Option<bool>,
+    /// Leave out branch-folder
+    #[arg(long)]
+    disable_branch_fold: Option<bool>,
     /// Leave out postra-machine-sink
     #[arg(long)]
     disable_postra_machine_sink: Option<bool>,
@@ -157,10 +170,13 @@ pub struct Inspection {
     /// Print each function as MIR, on standard error, before these passes
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     print_before: Vec<String>,
+    /// The same, after these passes
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     print_after: Vec<String>,
+    /// The same, before every pass
     #[arg(long)]
     print_before_all: Option<bool>,
+    /// The same, after every pass
     #[arg(long)]
     print_after_all: Option<bool>,
     /// Print what each pass changes
@@ -216,10 +232,11 @@ enum RelocationName {
 }
 
 impl Arguments {
-    pub fn parse_llc_style(words: impl Iterator<Item = OsString>) -> Result<Self, clap::Error> {
+    /// The derived command, in which each switch takes an optional value.
+    fn with_switches() -> clap::Command {
         let is_switch =
             |argument: &clap::Arg| argument.get_value_parser().type_id() == clap::value_parser!(bool).type_id();
-        let command = Self::command().mut_args(|argument| match is_switch(&argument) {
+        Self::command().mut_args(|argument| match is_switch(&argument) {
             true => argument
                 .num_args(0..=1)
                 .require_equals(true)
@@ -228,7 +245,16 @@ impl Arguments {
                 .value_parser(BoolishValueParser::new())
                 .hide_possible_values(true),
             false => argument,
-        });
+        })
+    }
+
+    pub fn completion_script(shell: Shell) -> Vec<u8> {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Self::with_switches(), "minillc", &mut script);
+        script
+    }
+
+    pub fn parse_llc_style(words: impl Iterator<Item = OsString>) -> Result<Self, clap::Error> {
         // Clap wants two dashes before a long name. `-O2`, `-o=file` and the values of options are left alone.
         let mut is_value = false;
         let words = words.map(|word| {
@@ -244,7 +270,7 @@ impl Arguments {
                 _ => word,
             }
         });
-        let matches = command.try_get_matches_from(words)?;
+        let matches = Self::with_switches().try_get_matches_from(words)?;
         clap::FromArgMatches::from_arg_matches(&matches)
     }
 
@@ -308,6 +334,8 @@ impl Passes {
         let toggles = [
             (is_on(self.disable_copyprop), "machine-cp"),
             (self.enable_late_copyprop == Some(false), "machine-cp#2"),
+            (is_on(self.disable_peephole), "peephole-opt"),
+            (is_on(self.disable_branch_fold), "branch-folder"),
             (is_on(self.disable_postra_machine_sink), "postra-machine-sink"),
             (self.enable_shrink_wrap == Some(false), "shrink-wrap"),
             (is_on(self.disable_block_placement), "block-placement"),

@@ -3,6 +3,7 @@
 mod arguments;
 
 use std::io::{self, IsTerminal, Read, Write};
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
@@ -98,12 +99,15 @@ fn validate(before: &[u8], path: &Path, options: &Options) -> Result<(), Stop> {
 
 fn run(arguments: &Arguments) -> Result<(), Stop> {
     let (options, inspection, standard) = (arguments.options(), &arguments.inspection, Path::new("-"));
+    if let Some(shell) = arguments.completions {
+        return write(standard, &Arguments::completion_script(shell));
+    }
     if is_on(inspection.list_passes) {
         return write(standard, minillc::list_passes().as_bytes());
     }
     // The pipeline depends on the input only for its target.
     let needs_input = !(is_on(inspection.print_pipeline) && is_standard(&arguments.input));
-    let text = if needs_input { read(&arguments.input)? } else { Vec::new() };
+    let text = if needs_input { read(&arguments.input)? } else { Box::new(Vec::new()) };
     if is_on(inspection.print_pipeline) {
         return write(standard, format!("{}\n", minillc::pipeline_for(&text, &options)?).as_bytes());
     }
@@ -155,14 +159,23 @@ fn log(bytes: &[u8]) {
     let _ = io::stderr().write_all(bytes);
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, Stop> {
-    let mut text = Vec::new();
-    let read = if is_standard(path) {
-        io::stdin().read_to_end(&mut text)
-    } else {
-        fs::File::open(path).and_then(|mut file| file.read_to_end(&mut text))
+type Text = Box<dyn Deref<Target = [u8]>>;
+
+/// A regular file is mapped, since fresh memory to copy it into costs a twentieth of the whole compile.
+fn read(path: &Path) -> Result<Text, Stop> {
+    let drain = |mut stream: Box<dyn Read>| -> io::Result<Text> {
+        let mut text = Vec::new();
+        stream.read_to_end(&mut text).map(|_| Box::new(text) as Text)
     };
-    read.map(|_| text).map_err(|error| Stop::File(path.to_owned(), error))
+    let open = |file: fs::File| match file.metadata()?.is_file() {
+        // SAFETY: the mapping is only read, and this process never writes the file, since output replaces a file by
+        // renaming. Another process must not change it during the compile, as with any compiler that maps its input.
+        #[expect(unsafe_code)]
+        true => Ok(Box::new(unsafe { memmap2::Mmap::map(&file) }?) as Text),
+        false => drain(Box::new(file)),
+    };
+    let text = if is_standard(path) { drain(Box::new(io::stdin())) } else { fs::File::open(path).and_then(open) };
+    text.map_err(|error| Stop::File(path.to_owned(), error))
 }
 
 fn write(path: &Path, bytes: &[u8]) -> Result<(), Stop> {

@@ -158,6 +158,7 @@ fn apply_word<'a>(attributes: &mut Attributes<'a>, word: &'a [u8]) -> bool {
         b"uwtable" => FunctionFlags::UNWIND_TABLE,
         b"optsize" | b"minsize" => FunctionFlags::OPTIMIZE_SIZE,
         b"noimplicitfloat" => FunctionFlags::NO_IMPLICIT_FLOAT,
+        b"nomerge" => FunctionFlags::NO_MERGE,
         b"ssp" => FunctionFlags::PROTECT_STACK,
         b"sspstrong" => FunctionFlags::PROTECT_STACK_STRONG,
         b"sspreq" => FunctionFlags::PROTECT_STACK_ALWAYS,
@@ -196,7 +197,6 @@ fn apply_word<'a>(attributes: &mut Attributes<'a>, word: &'a [u8]) -> bool {
         | b"noduplicate"
         | b"nofree"
         | b"noinline"
-        | b"nomerge"
         | b"nonlazybind"
         | b"nooutline"
         | b"noprofile"

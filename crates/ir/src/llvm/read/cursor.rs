@@ -65,35 +65,46 @@ const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
     text: &'a [u8],
-    position: usize,
+    /// Narrower than an index, so that adding to it as one needs no check.
+    position: u32,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a [u8], at: Loc) -> Self {
-        let mut cursor = Self { text, position: at.offset() };
+        let mut cursor = Self { text, position: at.0 };
         cursor.advance(0);
         cursor
     }
 
     #[inline]
     pub fn loc(&self) -> Loc {
-        Loc(self.position as u32)
+        Loc(self.position)
+    }
+
+    #[inline(always)]
+    fn offset(&self) -> usize {
+        self.position as usize
+    }
+
+    #[inline(always)]
+    fn skip(&mut self, bytes: usize) {
+        self.position += bytes as u32;
     }
 
     #[inline]
     pub fn at_end(&self) -> bool {
-        self.position >= self.text.len()
+        self.offset() >= self.text.len()
     }
 
     #[inline]
     pub fn rest(&self) -> &'a [u8] {
-        self.text.get(self.position..).unwrap_or_default()
+        self.text.get(self.offset()..).unwrap_or_default()
     }
 
     /// The byte `ahead` bytes on, or 0 past the end.
     #[inline]
     pub fn peek_at(&self, ahead: usize) -> u8 {
-        self.text.get(self.position + ahead).copied().unwrap_or(0)
+        self.text.get(self.offset() + ahead).copied().unwrap_or(0)
     }
 
     #[inline]
@@ -104,7 +115,7 @@ impl<'a> Cursor<'a> {
     /// Eight bytes from `ahead` bytes on, as a little-endian word, padded with zeros past the end.
     #[inline]
     pub(super) fn window(&self, ahead: usize) -> u64 {
-        let start = self.position + ahead;
+        let start = self.offset() + ahead;
         match self.text.get(start..start + 8) {
             Some(bytes) => u64::from_le_bytes(bytes.try_into().expect("eight bytes")),
             None => self.last_window(ahead),
@@ -119,11 +130,11 @@ impl<'a> Cursor<'a> {
     /// Takes a token of `length` bytes.
     #[inline(always)]
     pub fn advance(&mut self, length: usize) {
-        self.position += length;
+        self.skip(length);
         let is_token = |byte: u8| STARTS_TOKEN[byte as usize];
-        match self.text.get(self.position..self.position + 2) {
+        match self.text.get(self.offset()..self.offset() + 2) {
             Some(&[first, second]) if is_token(if first == b' ' { second } else { first }) => {
-                self.position += usize::from(first == b' ')
+                self.skip(usize::from(first == b' '))
             }
             _ => self.skip_blanks(),
         }
@@ -134,16 +145,16 @@ impl<'a> Cursor<'a> {
         if let [b'\n', b' ', b' ', next, ..] = *self.rest()
             && STARTS_TOKEN[next as usize]
         {
-            return self.position += 3;
+            return self.skip(3);
         }
         loop {
             let spaces = (self.window(0) ^ (EACH_BYTE * u64::from(b' '))).trailing_zeros() as usize / 8;
-            self.position += spaces;
+            self.skip(spaces);
             match self.peek() {
-                b' ' | b'\n' | b'\r' | b'\t' | 0x0b | 0x0c => self.position += 1,
-                b';' => self.position += memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len()),
+                b' ' | b'\n' | b'\r' | b'\t' | 0x0b | 0x0c => self.skip(1),
+                b';' => self.skip(memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len())),
                 b'/' if self.peek_at(1) == b'*' => match memchr::memmem::find(&self.rest()[2..], b"*/") {
-                    Some(length) => self.position += length + 4,
+                    Some(length) => self.skip(length + 4),
                     None => return,
                 },
                 _ => return,
@@ -185,7 +196,7 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     fn word_length(&self, ahead: usize) -> usize {
-        let rest = self.text.get(self.position + ahead..).unwrap_or_default();
+        let rest = self.text.get(self.offset() + ahead..).unwrap_or_default();
         rest.iter().position(|&byte| !IN_WORD[byte as usize]).unwrap_or(rest.len())
     }
 
@@ -209,7 +220,10 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn at_word(&self, word: &str) -> bool {
-        self.rest().starts_with(word.as_bytes()) && self.ends_word(word.len())
+        match self.text.get(self.offset()..self.offset() + word.len() + 1) {
+            Some([found @ .., next]) => found == word.as_bytes() && !IN_WORD[*next as usize],
+            _ => self.rest() == word.as_bytes(),
+        }
     }
 
     #[inline(always)]
@@ -293,7 +307,7 @@ impl<'a> Cursor<'a> {
 
     fn long_name(&mut self, sigil: usize) -> Result<Name<'a>> {
         let loc = self.loc();
-        self.position += sigil;
+        self.skip(sigil);
         let name = match self.peek_word() {
             [] if self.peek() == b'"' => self.string()?,
             word if word.iter().all(u8::is_ascii_digit) => return self.parse_word("a name").map(Name::Number),
@@ -335,20 +349,20 @@ impl<'a> Cursor<'a> {
 
     /// Jumps from bracket to bracket. Only when it finds one does it look back to see whether that is in a comment.
     fn skip_group(&mut self, open: u8, close: u8) -> Result<()> {
-        let (start, mut depth, mut bracket) = (self.loc(), 0usize, self.position);
+        let (start, mut depth, mut bracket) = (self.loc(), 0usize, self.offset());
         loop {
-            if bracket < self.position {
+            if bracket < self.offset() {
                 let Some(distance) = memchr::memchr3(open, close, b'"', self.rest()) else {
                     fail!(start, "this `{}` is not closed", open as char);
                 };
-                bracket = self.position + distance;
+                bracket = self.offset() + distance;
             }
-            let between = &self.text[self.position..bracket];
+            let between = &self.text[self.offset()..bracket];
             let between = &between[..memchr::memchr(b'/', between).unwrap_or(between.len())];
             match memchr::memrchr3(b'\n', b'\r', b';', between).filter(|&last| between[last] == b';') {
                 Some(comment) => self.advance(comment),
                 None => {
-                    self.position += between.len();
+                    self.skip(between.len());
                     let byte = self.peek();
                     depth = depth + usize::from(byte == open) - usize::from(byte == close);
                     match byte {

@@ -274,6 +274,18 @@ impl<'a> FunctionReader<'a, '_> {
         if self.reader.cursor.peek() != b'%' {
             return self.reader.constant(ty);
         }
+        if let Some((number, length)) = self.reader.cursor.short_number(1)
+            && let Some(&Local::Value(value)) = self.numbered.get(number as usize)
+            && self.reader.type_of(value) == ty
+        {
+            self.reader.cursor.advance(1 + length);
+            return Ok(value);
+        }
+        self.other_local(ty)
+    }
+
+    /// One that has a name, is not yet defined, or is wrong.
+    fn other_local(&mut self, ty: Type) -> Result<Value> {
         let (loc, next) = (self.reader.cursor.loc(), self.reader.pool.values.next_id());
         let name = self.reader.cursor.name(1)?;
         match self.local_or_insert(name, Local::Value(next)) {

@@ -86,10 +86,13 @@ impl<'a> FunctionReader<'a, '_> {
     #[inline]
     fn attachment(&mut self, loc: Loc, op: &mut Op) -> Result<()> {
         let cursor = &mut self.reader.cursor;
+        if cursor.eat_word("!tbaa") {
+            return skip_metadata(cursor);
+        }
         cursor.expect(b'!')?;
         if cursor.eat_word("dbg") {
             self.body.locations.extend(Node::at(cursor).map(|node| (loc, node)));
-        } else if !cursor.eat_word("tbaa") {
+        } else {
             match (cursor.word(), op) {
                 (b"prof", Op::Branch { weighted, .. } | Op::Switch { weighted, .. }) => {
                     let node = self.reader.module.open_tuple(*cursor)?;
@@ -126,12 +129,15 @@ impl<'a> FunctionReader<'a, '_> {
     /// Whether a comma and something other than metadata follow. If so, takes the comma.
     #[inline]
     pub fn more_operands(&mut self) -> bool {
+        if self.reader.cursor.peek() != b',' {
+            return false;
+        }
         let mut ahead = self.reader.cursor;
-        let more = ahead.eat(b',') && ahead.peek() != b'!';
-        if more {
+        ahead.advance(1);
+        if ahead.peek() != b'!' {
             self.reader.cursor = ahead;
         }
-        more
+        ahead.peek() != b'!'
     }
 
     /// Flags, then a typed value whose type, or that of its lanes, must be `allowed`.

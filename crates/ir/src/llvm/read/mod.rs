@@ -9,6 +9,7 @@ mod data;
 mod function;
 mod globals;
 mod instructions;
+mod items;
 mod numbers;
 mod outline;
 mod types;

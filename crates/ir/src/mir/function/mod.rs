@@ -1,11 +1,13 @@
-//! The machine function, and the edits that keep its lists and its SSA bookkeeping right.
+//! The machine function: its blocks, registers and instructions, and the ways to read them.
+
+mod edit;
 
 use std::ops::{Index, IndexMut};
 
 use bitflags::bitflags;
 use smallvec::SmallVec;
 
-use super::{Edge, Frame, JumpTable, Kept, Llt, Mem, Opcode, Operand, PoolEntry, Reg, TextId, VReg, generic};
+use super::{Edge, Frame, JumpTable, Kept, Llt, Mem, Opcode, Operand, PoolEntry, TextId, VReg, generic};
 use crate::isa::{Bank, Class, Features, Isa, Row, Traits, UnitSet};
 use crate::llvm::{Node, Symbol};
 use crate::{Align, Block, Id, IdVec, Loc, id};
@@ -84,6 +86,11 @@ impl InstData {
     pub fn block(&self) -> Block {
         self.block
     }
+
+    #[inline(always)]
+    fn operand_range(&self) -> std::ops::Range<usize> {
+        self.first_operand as usize..self.first_operand as usize + self.operand_count as usize
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -105,6 +112,13 @@ pub struct VRegData {
     uses: u32,
 }
 
+impl VRegData {
+    #[inline]
+    pub fn uses(&self) -> u32 {
+        self.uses
+    }
+}
+
 /// A place for a new instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum At {
@@ -115,6 +129,8 @@ pub enum At {
 #[derive(Clone)]
 pub struct Function {
     pub isa: &'static Isa,
+    /// Those of `isa`, one load nearer.
+    rows: &'static [Row],
     pub symbol: Symbol,
     /// Of the processor that it is compiled for.
     pub features: Features,
@@ -173,6 +189,7 @@ impl Function {
     pub fn new(isa: &'static Isa) -> Self {
         Self {
             isa,
+            rows: isa.rows,
             symbol: Symbol::new(0),
             features: Features::NONE,
             properties: Properties::empty(),
@@ -314,7 +331,7 @@ impl Function {
 
     #[inline]
     pub fn row(&self, inst: Inst) -> &'static Row {
-        self.isa.row(self.insts[inst].opcode)
+        &self.rows[self.insts[inst].opcode.index()]
     }
 
     #[inline]
@@ -330,6 +347,16 @@ impl Function {
     /// The bytes that an instruction takes in the code.
     #[inline]
     pub fn size(&self, inst: Inst) -> u32 {
+        let row = self.row(inst);
+        if row.table_entry == 0 && !row.is(Traits::TEXT | Traits::SOURCES) {
+            row.size.into()
+        } else {
+            self.varying_size(inst)
+        }
+    }
+
+    #[inline(never)]
+    fn varying_size(&self, inst: Inst) -> u32 {
         let row = self.row(inst);
         if row.is(Traits::TEXT) {
             return self.operands(inst)[0].imm().clamp(0, 1 << 28) as u32;
@@ -349,14 +376,21 @@ impl Function {
     #[inline]
     pub fn operands(&self, inst: Inst) -> &[Operand] {
         let data = &self.insts[inst];
-        &self.operands[data.first_operand as usize..][..data.operand_count as usize]
+        &self.operands[data.operand_range()]
+    }
+
+    /// One of the operands that the instruction is known to have.
+    #[inline(always)]
+    pub fn operand(&self, inst: Inst, index: usize) -> &Operand {
+        debug_assert!(index < self.operands(inst).len());
+        &self.operands[self.insts[inst].first_operand as usize + index]
     }
 
     /// For edits that neither add nor remove a virtual register; see [`Self::set_operand`] for those that do.
     #[inline]
     pub fn operands_mut(&mut self, inst: Inst) -> &mut [Operand] {
         let data = &self.insts[inst];
-        &mut self.operands[data.first_operand as usize..][..data.operand_count as usize]
+        &mut self.operands[data.operand_range()]
     }
 
     #[inline]
@@ -429,10 +463,6 @@ impl Function {
         self.before_or_end(self.next(inst), self[inst].block)
     }
 
-    pub fn after_phis(&self, block: Block) -> At {
-        self.phis(block).last().map_or(self.start_of(block), |phi| self.after(phi))
-    }
-
     #[inline]
     pub fn before_terminators(&self, block: Block) -> At {
         self.before_or_end(self.insts_rev(block).take_while(|&inst| self.is(inst, Traits::TERMINATOR)).last(), block)
@@ -444,138 +474,6 @@ impl Function {
             At::Before(inst) => self[inst].block,
             At::End(block) => block,
         }
-    }
-
-    // Editing instructions.
-
-    #[inline]
-    pub fn insert(&mut self, at: At, opcode: Opcode, operands: &[Operand]) -> Inst {
-        let inst = self.insts.next_id();
-        let (block, prev, next) = self.link_neighbours(inst, at);
-        self.insts.push(InstData {
-            opcode,
-            flags: InstFlags::empty(),
-            condition: None,
-            mem: Mem::UNKNOWN,
-            loc: self.loc,
-            first_operand: self.operands.len() as u32,
-            operand_count: operands.len() as u32,
-            block,
-            prev,
-            next,
-        });
-        self.inst_count += 1;
-        self.operands.extend(operands.iter().map(|&operand| {
-            note_operand(&mut self.vregs, inst, &operand);
-            operand
-        }));
-        inst
-    }
-
-    /// Inserts a copy of `original`, which need no longer be in a block. `edit` may change the operands first.
-    pub fn insert_clone(&mut self, at: At, original: Inst, edit: impl FnOnce(&mut [Operand])) -> Inst {
-        let mut operands = SmallVec::<[Operand; 8]>::from_slice(self.operands(original));
-        edit(&mut operands);
-        let InstData { opcode, flags, condition, mem, loc, .. } = self[original];
-        let inst = self.insert(at, opcode, &operands);
-        self[inst] = InstData { flags, condition, mem, loc, ..self[inst] };
-        if let Some(kept) = self.kept.insts.get(&original) {
-            self.kept.insts.insert(inst, kept.clone());
-        }
-        inst
-    }
-
-    /// Takes an instruction out of its block. Its opcode and operands can still be read.
-    #[inline]
-    pub fn remove(&mut self, inst: Inst) {
-        self.inst_count -= 1;
-        self.unlink(inst);
-        self.release_operands(inst);
-    }
-
-    /// Gives an instruction another opcode and other operands.
-    #[inline]
-    pub fn replace(&mut self, inst: Inst, opcode: Opcode, operands: &[Operand]) {
-        self.release_operands(inst);
-        let data = &mut self.insts[inst];
-        if operands.len() > data.operand_count as usize {
-            data.first_operand = self.operands.len() as u32;
-            self.operands.extend_from_slice(operands);
-        } else {
-            self.operands[data.first_operand as usize..][..operands.len()].copy_from_slice(operands);
-        }
-        (data.opcode, data.operand_count) = (opcode, operands.len() as u32);
-        operands.iter().for_each(|operand| note_operand(&mut self.vregs, inst, operand));
-    }
-
-    #[inline]
-    pub fn set_operand(&mut self, inst: Inst, index: usize, operand: Operand) {
-        let old = std::mem::replace(&mut self.operands_mut(inst)[index], operand);
-        release_operand(&mut self.vregs, &old);
-        note_operand(&mut self.vregs, inst, &operand);
-    }
-
-    /// Changes an operand's register and keeps its flags.
-    #[inline]
-    pub fn set_reg(&mut self, inst: Inst, index: usize, reg: impl Into<Reg>) {
-        let old = self.operands(inst)[index].as_reg().expect("a register operand");
-        self.set_operand(inst, index, Operand::Reg(super::RegOperand { reg: reg.into(), ..old }));
-    }
-
-    #[inline]
-    pub fn move_to(&mut self, inst: Inst, at: At) {
-        if at != At::Before(inst) {
-            self.unlink(inst);
-            let (block, prev, next) = self.link_neighbours(inst, at);
-            self[inst] = InstData { block, prev, next, ..self[inst] };
-        }
-    }
-
-    #[inline]
-    fn release_operands(&mut self, inst: Inst) {
-        let data = &self.insts[inst];
-        let operands = &self.operands[data.first_operand as usize..][..data.operand_count as usize];
-        operands.iter().for_each(|operand| release_operand(&mut self.vregs, operand));
-    }
-
-    /// Points the neighbours of a place at `inst`, and returns its block and those neighbours.
-    #[inline]
-    fn link_neighbours(&mut self, inst: Inst, at: At) -> (Block, Option<Inst>, Option<Inst>) {
-        let (block, prev, next) = match at {
-            At::Before(next) => (self.insts[next].block, self.insts[next].prev.replace(inst), Some(next)),
-            At::End(block) => (block, self.blocks[block].last.replace(inst), None),
-        };
-        *prev.map_or(&mut self.blocks[block].first, |prev| &mut self.insts[prev].next) = Some(inst);
-        (block, prev, next)
-    }
-
-    #[inline]
-    fn unlink(&mut self, inst: Inst) {
-        let InstData { block, prev, next, .. } = self.insts[inst];
-        *prev.map_or(&mut self.blocks[block].first, |prev| &mut self.insts[prev].next) = next;
-        *next.map_or(&mut self.blocks[block].last, |next| &mut self.insts[next].prev) = prev;
-    }
-}
-
-#[inline]
-fn note_operand(vregs: &mut IdVec<VReg, VRegData>, inst: Inst, operand: &Operand) {
-    if let Operand::Reg(operand) = operand
-        && let Some(reg) = operand.reg.virt()
-    {
-        if operand.is_def() {
-            vregs[reg].def = Some(inst);
-        } else {
-            vregs[reg].uses += 1;
-        }
-    }
-}
-
-#[inline]
-fn release_operand(vregs: &mut IdVec<VReg, VRegData>, operand: &Operand) {
-    if let Operand::Reg(operand) = operand
-        && let Some(reg) = operand.reg.virt()
-    {
-        vregs[reg].uses -= u32::from(!operand.is_def());
     }
 }
 
