@@ -90,10 +90,11 @@ impl Inputs {
             let (scratch, mut line) = (Scratch::default(), "llvm-link-22 -S".to_owned());
             for case in corpus().iter().map(|source| Case::new(source, "-O2")) {
                 for name in (0..copies).map(|copy| format!("{}{copy}", case.source().name)) {
-                    scratch.write(
-                        &name,
-                        case.ir(processor).replace("amdgpu_kernel void @", &format!("amdgpu_kernel void @{name}_")),
-                    );
+                    let rename = |ir: String, before| ir.replace(before, &format!("{before}{name}_"));
+                    let ir = ["amdgpu_kernel void @", "@__clang_ocl_kern_imp_"]
+                        .into_iter()
+                        .fold(case.ir(processor).to_owned(), rename);
+                    scratch.write(&name, ir);
                     line += &format!(" {name}");
                 }
             }

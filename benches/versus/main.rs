@@ -103,13 +103,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             values
         })
     };
+    bar.set_message("the other measures");
+    let others = others(&bench, &inputs);
+    bar.inc(1);
     let codes = CODES.map(|(row, machine, flavour)| each(row, machine, flavour, &|module| bench.code(machine, module)));
     let [executed, sizes] = [0, 1].map(|index| codes.map(|row| row.map(|values| values[index])));
     let speeds = SPEEDS.map(|(row, machine, flavour, flags)| {
         each(row, machine, flavour, &|module| [bench.speedup(flags, module); 2]).map(|[it, _]| it)
     });
-    bar.set_message("the other measures");
-    let others = others(&bench, &inputs);
     bar.finish_and_clear();
 
     let named =

@@ -56,7 +56,7 @@ impl<K: Id, V> IdVec<K, V> {
     }
 
     #[inline]
-    pub fn next_id(&self) -> K {
+    pub(crate) fn next_id(&self) -> K {
         K::new(self.0.len())
     }
 

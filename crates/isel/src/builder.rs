@@ -46,12 +46,12 @@ impl Builder<'_> {
 
     /// The integer as wide as a pointer.
     #[inline]
-    pub fn size_type(&self) -> Llt {
+    pub(crate) fn size_type(&self) -> Llt {
         Llt::scalar(self.function.isa.pointer_bits.into())
     }
 
     #[inline]
-    pub fn as_constant(&self, reg: VReg) -> Option<i64> {
+    pub(crate) fn as_constant(&self, reg: VReg) -> Option<i64> {
         constant_value(self.function, reg)
     }
 
@@ -138,7 +138,7 @@ impl Builder<'_> {
     }
 
     /// A constant of any width, from little-endian words that are sign-extended past the last.
-    pub fn wide_constant(&mut self, ty: Llt, words: &[u64]) -> VReg {
+    pub(crate) fn wide_constant(&mut self, ty: Llt, words: &[u64]) -> VReg {
         if words.len() == 1 || ty.bits() <= 64 {
             return self.constant(ty, words[0] as i64);
         }
@@ -148,7 +148,7 @@ impl Builder<'_> {
     }
 
     /// The constant whose bits from `low` up to `high` are set.
-    pub fn bit_range(&mut self, ty: Llt, low: u32, high: u32) -> VReg {
+    pub(crate) fn bit_range(&mut self, ty: Llt, low: u32, high: u32) -> VReg {
         let below = |bit: u32, word: u32| minillc_ir::zero_extend(-1, bit.saturating_sub(64 * word));
         let words: Vec<_> = (0..ty.bits().div_ceil(64)).map(|word| below(high, word) & !below(low, word)).collect();
         self.wide_constant(ty, &words)

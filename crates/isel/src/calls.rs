@@ -163,7 +163,7 @@ impl Plan {
     }
 
     /// Adds a value that goes in these registers.
-    pub fn add_in(&mut self, ty: Llt, regs: &[PhysReg], piece_bits: u32) {
+    pub(crate) fn add_in(&mut self, ty: Llt, regs: &[PhysReg], piece_bits: u32) {
         self.leaves.push((Leaf::new(ty, false), Passing::default(), regs.len() as u16));
         let ty = if regs.len() > 1 { Llt::scalar(piece_bits) } else { ty };
         self.pieces.extend(regs.iter().map(|&reg| Piece { ty, place: Place::Reg(reg) }));
@@ -188,11 +188,11 @@ impl Plan {
     }
 
     /// Whether the pieces are where another plan's are, as far as both go.
-    pub fn agrees_with(&self, other: &Self) -> bool {
+    pub(crate) fn agrees_with(&self, other: &Self) -> bool {
         self.pieces.iter().zip(&other.pieces).all(|(a, b)| a.place == b.place)
     }
 
-    pub fn passes_memory(&self) -> bool {
+    pub(crate) fn passes_memory(&self) -> bool {
         self.leaves.iter().any(|leaf| leaf.1.flags.contains(PassingFlags::BY_VALUE))
     }
 
@@ -204,7 +204,7 @@ impl Plan {
     }
 
     /// Takes the values from their places. They are the function's own parameters unless this is a plan of results.
-    pub fn receive(&self, builder: &mut Builder<'_>) -> Registers {
+    pub(crate) fn receive(&self, builder: &mut Builder<'_>) -> Registers {
         let mut copies = Registers::new();
         for piece in &self.pieces {
             for reg in piece.place.registers() {
@@ -327,7 +327,7 @@ impl Plan {
 
     /// For each argument that is memory passed by value: its index among the leaves, the offset of what goes on the
     /// stack, how many bytes of it go in registers, and its description.
-    pub fn memory_arguments(&self) -> impl Iterator<Item = (usize, u64, u32, Passing)> {
+    pub(crate) fn memory_arguments(&self) -> impl Iterator<Item = (usize, u64, u32, Passing)> {
         self.each_leaf().enumerate().filter_map(|(index, (_, passing, pieces))| match pieces[0].place {
             Place::Stack(offset) if passing.flags.contains(PassingFlags::BY_VALUE) => Some((index, offset, 0, passing)),
             Place::Split { count, .. } => {
@@ -352,7 +352,7 @@ impl Plan {
         self.run(builder, (opcode, &[callee, Operand::Mask(opcodes.mask)]), values, results, &[])
     }
 
-    pub fn tail_call(&self, builder: &mut Builder<'_>, callee: Operand, values: &[VReg]) {
+    pub(crate) fn tail_call(&self, builder: &mut Builder<'_>, callee: Operand, values: &[VReg]) {
         let opcodes = self.target.call_opcodes();
         let mut operands = SmallVec::from_slice(&operands![callee, 0]);
         self.send(builder, values, true, &mut operands);

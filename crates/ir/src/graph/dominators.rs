@@ -91,7 +91,7 @@ impl Dominators {
     }
 
     #[inline]
-    pub fn idom(&self, block: Block) -> Option<Block> {
+    pub(crate) fn idom(&self, block: Block) -> Option<Block> {
         self.nodes[block].idom
     }
 

@@ -166,7 +166,7 @@ pub struct Module<'a> {
 }
 
 impl<'a> Module<'a> {
-    pub fn symbol_named(&self, name: &Name<'a>) -> Option<Symbol> {
+    pub(crate) fn symbol_named(&self, name: &Name<'a>) -> Option<Symbol> {
         self.names.get(name).copied()
     }
 
@@ -176,7 +176,7 @@ impl<'a> Module<'a> {
     }
 
     /// The symbol of a block whose address is taken.
-    pub fn block_symbol(&self, function: Symbol, label: Name<'a>) -> Option<Symbol> {
+    pub(crate) fn block_symbol(&self, function: Symbol, label: Name<'a>) -> Option<Symbol> {
         self.block_addresses.get(&(function, label)).copied()
     }
 

@@ -270,7 +270,7 @@ impl<'a> Types<'a> {
     }
 
     /// The number of elements or fields.
-    pub fn member_count(&self, ty: Type) -> u64 {
+    pub(crate) fn member_count(&self, ty: Type) -> u64 {
         match self.compound(ty) {
             Some(&(Compound::Array { len, .. } | Compound::Vector { len, .. })) => len,
             Some(Compound::Struct { fields, .. }) => fields.len() as u64,

@@ -99,7 +99,7 @@ impl Function {
         self.jump_table_of(branch).map_or(&[], |table| &self.jump_tables[table])
     }
 
-    pub fn jump_table_of(&self, branch: Inst) -> Option<super::JumpTable> {
+    fn jump_table_of(&self, branch: Inst) -> Option<super::JumpTable> {
         self.operands(branch).iter().find_map(|operand| match *operand {
             Operand::Address { label: Label::JumpTable(table), .. } => Some(table),
             _ => None,

@@ -23,7 +23,7 @@ mod widen;
 
 use minillc_ir::isa::{Features, OperandKind, Traits};
 use minillc_ir::mir::generic::*;
-use minillc_ir::mir::{At, Function, Inst, Llt, Operand, Properties, VReg, def};
+use minillc_ir::mir::{At, Function, Inst, Llt, Opcode, Operand, Properties, VReg, def};
 use minillc_ir::pass::{Context, Pass};
 use minillc_ir::{Block, Error, IdVec, List, Result};
 
@@ -363,5 +363,14 @@ impl Legalization<'_> {
                 function.remove(leaf);
             }
         }
+    }
+}
+
+/// What the bits above a value must be, for a shift of it in a wider type to give the same result.
+fn extension_for_shift(shift: Opcode) -> Opcode {
+    match shift {
+        G_SHL => G_ANYEXT,
+        G_LSHR => G_ZEXT,
+        _ => G_SEXT,
     }
 }

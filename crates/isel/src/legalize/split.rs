@@ -192,17 +192,7 @@ impl Legalization<'_> {
                 self.multiply(&left, &right)
             }
             G_SHL | G_LSHR | G_ASHR => {
-                let value = input(
-                    self,
-                    1,
-                    if opcode == G_SHL {
-                        G_ANYEXT
-                    } else if opcode == G_LSHR {
-                        G_ZEXT
-                    } else {
-                        G_SEXT
-                    },
-                );
+                let value = input(self, 1, super::extension_for_shift(opcode));
                 let amount = self.extended_parts(self.reg(inst, 2), G_ZEXT, 1)[0];
                 let pair = match opcode {
                     G_SHL => G_SHL_PAIR,

@@ -108,17 +108,7 @@ impl Legalization<'_> {
             }
             G_AND | G_OR | G_XOR => {}
             G_SHL | G_LSHR | G_ASHR => {
-                self.extend_operand(
-                    inst,
-                    1,
-                    if opcode == G_SHL {
-                        G_ANYEXT
-                    } else if opcode == G_LSHR {
-                        G_ZEXT
-                    } else {
-                        G_SEXT
-                    },
-                );
+                self.extend_operand(inst, 1, super::extension_for_shift(opcode));
                 self.extend_operand(inst, 2, G_ZEXT);
             }
             G_UDIV | G_UREM | G_UMIN | G_UMAX => (1..3).for_each(|index| self.extend_operand(inst, index, G_ZEXT)),

@@ -1,7 +1,7 @@
 //! The compiler of a target's description: its instruction table and its selection rules. Build scripts call it.
 //!
 //! `docs/rules.md` defines both languages. Both are made of one-line entries, and share the `for` blocks of
-//! [`source`]. The result is Rust, in which each line names the entry that it came from, so that a mistake in a guard
+//! `source`. The result is Rust, in which each line names the entry that it came from, so that a mistake in a guard
 //! is traced as easily as one that this compiler finds itself.
 
 mod pattern;

@@ -213,7 +213,13 @@ impl Translation<'_> {
     }
 
     /// Calls a library function for an intrinsic that has no result.
-    pub fn call_for_intrinsic(&mut self, name: &str, values: &[VReg], call: &Call, rest: &[llvm::Inst]) -> Outcome {
+    pub(crate) fn call_for_intrinsic(
+        &mut self,
+        name: &str,
+        values: &[VReg],
+        call: &Call,
+        rest: &[llvm::Inst],
+    ) -> Outcome {
         let (mut plan, callee) = (Plan::arguments(self.target, PLAIN), self.builder.external(name));
         values
             .iter()
@@ -295,7 +301,7 @@ impl Translation<'_> {
         self.start_block(exit);
     }
 
-    pub fn finish_frame(&mut self) {
+    pub(crate) fn finish_frame(&mut self) {
         if let Some(failure) = self.entry.guard_failure {
             self.start_block(failure);
             call_library(&mut self.builder, self.target, "__stack_chk_fail", &[], None);

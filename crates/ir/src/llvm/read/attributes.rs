@@ -95,7 +95,7 @@ impl<'a> Reader<'a, '_> {
 
     /// Takes an optional calling convention.
     #[inline]
-    pub fn calling_convention(&mut self) -> Result<Convention> {
+    pub(crate) fn calling_convention(&mut self) -> Result<Convention> {
         if !matches!(self.cursor.peek(), b'a'..=b'h' | b'm' | b'r'..=b'z') && !self.cursor.rest().starts_with(b"pr") {
             return Ok(Convention::C);
         }

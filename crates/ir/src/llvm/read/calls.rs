@@ -11,7 +11,7 @@ use crate::{List, Loc, Result, fail, refuse};
 
 impl Reader<'_, '_> {
     #[inline]
-    pub fn check_passing(&self, loc: Loc, ty: Type, passing: Passing) -> Result<()> {
+    pub(crate) fn check_passing(&self, loc: Loc, ty: Type, passing: Passing) -> Result<()> {
         if passing.flags.intersects(PassingFlags::BY_VALUE | PassingFlags::STRUCT_RETURN) && !ty.is_pointer() {
             fail!(loc, "`byval` and `sret` apply only to pointers");
         }

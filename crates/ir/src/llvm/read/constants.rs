@@ -9,12 +9,12 @@ use crate::{List, Loc, Result, fail, refuse, sign_extend};
 
 impl Reader<'_, '_> {
     #[inline]
-    pub fn add_value(&mut self, ty: Type, kind: ValueKind) -> Value {
+    pub(crate) fn add_value(&mut self, ty: Type, kind: ValueKind) -> Value {
         self.pool.values.push(ValueData { ty, kind })
     }
 
     #[inline]
-    pub fn type_of(&self, value: Value) -> Type {
+    pub(crate) fn type_of(&self, value: Value) -> Type {
         self.pool.values[value].ty
     }
 
@@ -29,7 +29,7 @@ impl Reader<'_, '_> {
         Ok(self.add_value(ty, kind))
     }
 
-    pub fn typed_constant(&mut self) -> Result<Value> {
+    pub(crate) fn typed_constant(&mut self) -> Result<Value> {
         let (ty, _) = self.sized_type()?;
         self.constant(ty)
     }
@@ -190,7 +190,7 @@ impl Reader<'_, '_> {
         })
     }
 
-    pub fn check_cast(&self, loc: Loc, opcode: Opcode, from: Type, to: Type) -> Result<()> {
+    pub(crate) fn check_cast(&self, loc: Loc, opcode: Opcode, from: Type, to: Type) -> Result<()> {
         let types = self.types();
         if let ((Some(lanes), from), (Some(same), to)) = (types.lanes(from), types.lanes(to))
             && lanes == same
@@ -259,7 +259,7 @@ impl Reader<'_, '_> {
 
     /// Takes the flags after an opcode. They only ever permit more, so it is right to ignore them.
     #[inline]
-    pub fn skip_flags(&mut self) {
+    pub(crate) fn skip_flags(&mut self) {
         loop {
             let cursor = &mut self.cursor;
             let taken = match cursor.peek() {

@@ -103,7 +103,7 @@ impl<'a> Cursor<'a> {
 
     /// The byte `ahead` bytes on, or 0 past the end.
     #[inline]
-    pub fn peek_at(&self, ahead: usize) -> u8 {
+    pub(crate) fn peek_at(&self, ahead: usize) -> u8 {
         self.text.get(self.offset() + ahead).copied().unwrap_or(0)
     }
 
@@ -163,7 +163,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    pub fn eat(&mut self, punctuation: u8) -> bool {
+    pub(crate) fn eat(&mut self, punctuation: u8) -> bool {
         let found = self.peek() == punctuation;
         if found {
             self.advance(1);
@@ -207,7 +207,7 @@ impl<'a> Cursor<'a> {
 
     /// The keyword, number or bare name here; empty at punctuation.
     #[inline]
-    pub fn peek_word(&self) -> &'a [u8] {
+    pub(crate) fn peek_word(&self) -> &'a [u8] {
         &self.rest()[..self.word_length(0)]
     }
 
@@ -219,7 +219,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    pub fn at_word(&self, word: &str) -> bool {
+    pub(crate) fn at_word(&self, word: &str) -> bool {
         match self.text.get(self.offset()..self.offset() + word.len() + 1) {
             Some([found @ .., next]) => found == word.as_bytes() && !IN_WORD[*next as usize],
             _ => self.rest() == word.as_bytes(),
@@ -227,7 +227,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    pub fn eat_word(&mut self, word: &str) -> bool {
+    pub(crate) fn eat_word(&mut self, word: &str) -> bool {
         let found = self.at_word(word);
         if found {
             self.advance(word.len());
@@ -236,7 +236,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    pub fn expect_word(&mut self, word: &str) -> Result<()> {
+    pub(crate) fn expect_word(&mut self, word: &str) -> Result<()> {
         if self.eat_word(word) { Ok(()) } else { Err(self.expected(format_args!("`{word}`"))) }
     }
 
@@ -267,7 +267,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    pub fn parse_word<T: std::str::FromStr>(&mut self, what: &str) -> Result<T> {
+    pub(crate) fn parse_word<T: std::str::FromStr>(&mut self, what: &str) -> Result<T> {
         let word = self.peek_word();
         let value = std::str::from_utf8(word).ok().and_then(|word| word.parse().ok());
         let value = value.ok_or_else(|| self.expected(what))?;
@@ -276,7 +276,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A quoted string, with its escapes still in it.
-    pub fn raw_string(&mut self) -> Result<&'a [u8]> {
+    pub(crate) fn raw_string(&mut self) -> Result<&'a [u8]> {
         let Some(inside) = self.rest().strip_prefix(b"\"") else { return Err(self.expected("a string")) };
         let Some(length) = memchr::memchr(b'"', inside) else { fail!(self.loc(), "this string is not closed") };
         self.advance(length + 2);
@@ -333,7 +333,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes one token of any kind, or a whole bracketed group.
-    pub fn skip_token(&mut self) -> Result<()> {
+    pub(crate) fn skip_token(&mut self) -> Result<()> {
         match self.peek() {
             b'(' => self.skip_group(b'(', b')'),
             b'[' => self.skip_group(b'[', b']'),

@@ -259,7 +259,7 @@ impl<'a> FunctionReader<'a, '_> {
 
     /// A reference to a block, `%name`.
     #[inline]
-    pub fn block_reference(&mut self) -> Result<Block> {
+    pub(crate) fn block_reference(&mut self) -> Result<Block> {
         let loc = self.reader.cursor.loc();
         if self.reader.cursor.peek() != b'%' {
             return Err(self.reader.cursor.expected("the name of a block"));
@@ -270,7 +270,7 @@ impl<'a> FunctionReader<'a, '_> {
 
     /// A value of a known type, whose definition is not checked to dominate this place.
     #[inline(always)]
-    pub fn unchecked_value(&mut self, ty: Type) -> Result<Value> {
+    pub(crate) fn unchecked_value(&mut self, ty: Type) -> Result<Value> {
         if self.reader.cursor.peek() != b'%' {
             return self.reader.constant(ty);
         }
@@ -311,7 +311,7 @@ impl<'a> FunctionReader<'a, '_> {
     }
 
     #[inline]
-    pub fn typed_value(&mut self) -> Result<(Type, Value)> {
+    pub(crate) fn typed_value(&mut self) -> Result<(Type, Value)> {
         let ty = self.reader.value_type()?;
         Ok((ty, self.value(ty)?))
     }

@@ -128,7 +128,7 @@ impl<'a> FunctionReader<'a, '_> {
 
     /// Whether a comma and something other than metadata follow. If so, takes the comma.
     #[inline]
-    pub fn more_operands(&mut self) -> bool {
+    pub(crate) fn more_operands(&mut self) -> bool {
         if self.reader.cursor.peek() != b',' {
             return false;
         }
@@ -152,13 +152,13 @@ impl<'a> FunctionReader<'a, '_> {
     }
 
     #[cold]
-    pub fn wrong_operand(&self, loc: Loc, ty: Type) -> crate::Error {
+    pub(crate) fn wrong_operand(&self, loc: Loc, ty: Type) -> crate::Error {
         crate::Error::new(loc, format_args!("this operand cannot have the type `{}`", self.reader.types().name(ty)))
     }
 
     /// A typed value whose type must be `expected`.
     #[inline]
-    pub fn operand_of(&mut self, expected: Type) -> Result<Value> {
+    pub(crate) fn operand_of(&mut self, expected: Type) -> Result<Value> {
         let (loc, ty) = (self.reader.cursor.loc(), self.reader.ty()?);
         if ty == expected { self.value(ty) } else { Err(self.reader.mismatch(loc, expected, ty)) }
     }

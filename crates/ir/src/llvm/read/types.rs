@@ -81,7 +81,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     /// What follows `%name = type`.
-    pub fn type_definition(&mut self, name: &Name<'a>) -> Result<Type> {
+    pub(crate) fn type_definition(&mut self, name: &Name<'a>) -> Result<Type> {
         let (loc, name) = (self.cursor.loc(), name.to_string().into_bytes());
         match self.cursor.peek() {
             _ if self.cursor.eat_word("opaque") => self.intern(loc, Compound::Opaque { name }),
@@ -137,7 +137,7 @@ impl<'a> Reader<'a, '_> {
 
     /// A vector of so many elements, or with no number, just the element.
     #[inline]
-    pub fn with_lanes(&mut self, lanes: Option<u64>, element: Type) -> Result<Type> {
+    pub(crate) fn with_lanes(&mut self, lanes: Option<u64>, element: Type) -> Result<Type> {
         let Some(len) = lanes else { return Ok(element) };
         if element.is_compound() || !(1..=MAX_BITS / u64::from(self.types().bits(element))).contains(&len) {
             fail!(self.cursor.loc(), "a vector must hold at least one scalar, and at most {MAX_BITS} bits");
@@ -145,14 +145,14 @@ impl<'a> Reader<'a, '_> {
         self.intern(self.cursor.loc(), Compound::Vector { len, element })
     }
 
-    pub fn intern(&mut self, loc: Loc, compound: Compound) -> Result<Type> {
+    pub(crate) fn intern(&mut self, loc: Loc, compound: Compound) -> Result<Type> {
         let interned = self.pool.types.intern(&self.module.types, &self.module.data_layout, compound);
         interned.map_err(|reason| Error::new(loc, reason))
     }
 
     /// A type that has a size.
     #[inline(always)]
-    pub fn sized_type(&mut self) -> Result<(Type, Layout)> {
+    pub(crate) fn sized_type(&mut self) -> Result<(Type, Layout)> {
         let (loc, ty) = (self.cursor.loc(), self.ty()?);
         let Some(layout) = self.types().layout(ty) else {
             fail!(loc, "the type `{}` has no size", self.types().name(ty))
@@ -162,7 +162,7 @@ impl<'a> Reader<'a, '_> {
 
     /// A type whose values can be held in registers.
     #[inline(always)]
-    pub fn value_type(&mut self) -> Result<Type> {
+    pub(crate) fn value_type(&mut self) -> Result<Type> {
         let (loc, ty) = (self.cursor.loc(), self.ty()?);
         if !(ty.is_int() || ty.is_pointer()) {
             self.check_value_type(loc, ty)?;
@@ -170,7 +170,7 @@ impl<'a> Reader<'a, '_> {
         Ok(ty)
     }
 
-    pub fn check_value_type(&self, loc: Loc, ty: Type) -> Result<()> {
+    fn check_value_type(&self, loc: Loc, ty: Type) -> Result<()> {
         match self.types().layout(ty) {
             None => fail!(loc, "a value cannot have the type `{}`", self.types().name(ty)),
             Some(layout) if layout.leaves > MAX_SCALARS => {

@@ -23,7 +23,7 @@ impl Verifier {
     }
 
     #[inline]
-    pub fn note_use(&mut self, value: Value, block: Block, loc: Loc) {
+    pub(crate) fn note_use(&mut self, value: Value, block: Block, loc: Loc) {
         self.uses.push((value, block, loc));
     }
 

@@ -119,7 +119,11 @@ impl<'a> Reading<'_, 'a> {
     }
 
     /// The symbol of `%ir-block.name` in a function.
-    pub fn block_address(&self, function: crate::llvm::Symbol, cursor: &mut Cursor<'a>) -> Option<crate::llvm::Symbol> {
+    pub(crate) fn block_address(
+        &self,
+        function: crate::llvm::Symbol,
+        cursor: &mut Cursor<'a>,
+    ) -> Option<crate::llvm::Symbol> {
         const PREFIX: &[u8] = b"%ir-block.";
         let name = cursor.rest().starts_with(PREFIX).then(|| cursor.name(PREFIX.len()))?.ok()?;
         self.module.block_symbol(function, name)

@@ -27,7 +27,7 @@ fn at_end_of_operands(cursor: &Cursor<'_>) -> bool {
 
 impl<'a> Reading<'_, 'a> {
     /// Takes tokens up to a comma, a closing bracket or the end of the operands, and returns their text.
-    pub fn skip_item(&self, cursor: &mut Cursor<'a>) -> Result<String> {
+    pub(crate) fn skip_item(&self, cursor: &mut Cursor<'a>) -> Result<String> {
         let start = cursor.loc().offset();
         while !at_end_of_operands(cursor) && !matches!(cursor.peek(), b',' | b')') {
             if cursor.rest().starts_with(b"!{") {

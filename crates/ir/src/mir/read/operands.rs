@@ -15,7 +15,7 @@ const NOT_REGISTERS: [&[u8]; 9] =
     [b"bb.", b"label.", b"stack.", b"fixed-stack.", b"const.", b"jump-table.", b"subreg.", b"ir.", b"ir-block."];
 
 impl<'a> Reading<'_, 'a> {
-    pub fn numbered_vreg(&mut self, loc: Loc, number: u64) -> Result<VReg> {
+    pub(crate) fn numbered_vreg(&mut self, loc: Loc, number: u64) -> Result<VReg> {
         if number > self.max_number {
             fail!(loc, "this number is too large for so small a function");
         }
@@ -26,7 +26,7 @@ impl<'a> Reading<'_, 'a> {
     }
 
     /// Numbered registers keep their numbers, so those with names must come after them all.
-    pub fn reserve_numbered_vregs(&mut self, body: Range<usize>) -> Result<()> {
+    pub(crate) fn reserve_numbered_vregs(&mut self, body: Range<usize>) -> Result<()> {
         let text = &self.text[..body.end];
         let numbers = memchr::memchr_iter(b'%', &text[body.clone()])
             .filter_map(|at| number_and_name(Cursor::new(text, Loc((body.start + at + 1) as u32)).peek_word()));
@@ -34,7 +34,7 @@ impl<'a> Reading<'_, 'a> {
         highest.map_or(Ok(()), |number| self.numbered_vreg(Loc(0), number).map(drop))
     }
 
-    pub fn set_class(&mut self, loc: Loc, reg: VReg, name: &[u8]) {
+    pub(crate) fn set_class(&mut self, loc: Loc, reg: VReg, name: &[u8]) {
         let isa = self.function.isa;
         if let Some(class) = isa.classes.iter().position(|class| class.name.as_bytes() == name) {
             (self.function[reg].class, self.function[reg].bank) =
@@ -47,7 +47,7 @@ impl<'a> Reading<'_, 'a> {
         }
     }
 
-    pub fn low_level_type(&self, cursor: &mut Cursor<'a>) -> Result<Llt> {
+    pub(crate) fn low_level_type(&self, cursor: &mut Cursor<'a>) -> Result<Llt> {
         let start = *cursor;
         let lanes = if cursor.eat(b'<') { Some(cursor.number()?) } else { None };
         lanes.map_or(Ok(()), |_| cursor.expect_word("x"))?;
@@ -68,7 +68,7 @@ impl<'a> Reading<'_, 'a> {
         }
     }
 
-    pub fn text_operand(&mut self, cursor: &mut Cursor<'a>) -> Result<Operand> {
+    pub(crate) fn text_operand(&mut self, cursor: &mut Cursor<'a>) -> Result<Operand> {
         let text = self.skip_item(cursor)?;
         Ok(Operand::Text(self.function.texts.push(text)))
     }
@@ -144,7 +144,7 @@ impl<'a> Reading<'_, 'a> {
         }))
     }
 
-    pub fn slot_named(&self, loc: Loc, name: &[u8]) -> Result<Slot> {
+    pub(crate) fn slot_named(&self, loc: Loc, name: &[u8]) -> Result<Slot> {
         let (is_fixed, rest) = name.strip_prefix(b"fixed-").map_or((false, name), |rest| (true, rest));
         let slot = rest
             .strip_prefix(b"stack.")

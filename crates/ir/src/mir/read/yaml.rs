@@ -22,7 +22,7 @@ enum Value {
 
 impl Node {
     /// The value of the `key: value` in `range`.
-    pub fn of_entry(text: &[u8], range: Range<usize>) -> Result<Self> {
+    pub(crate) fn of_entry(text: &[u8], range: Range<usize>) -> Result<Self> {
         let start = Loc(range.start as u32);
         let source = std::str::from_utf8(&text[range]).map_err(|_| Error::new(start, "this entry is not UTF-8"))?;
         let place = |index: usize| Loc(start.0 + index.min(source.len()) as u32);
@@ -101,7 +101,7 @@ impl Node {
     }
 
     /// The node on one line, as YAML.
-    pub fn to_flow(&self) -> String {
+    pub(crate) fn to_flow(&self) -> String {
         let joined = |items: Vec<String>| items.join(", ");
         match &self.value {
             Value::Scalar(text) => crate::text::to_string(crate::mir::print::Scalar(text.as_bytes())),
