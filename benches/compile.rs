@@ -60,9 +60,23 @@ fn pipelines(criterion: &mut Criterion) {
     }
 }
 
+/// Thousands of values live at once. Ten times as many must take about ten times as long.
+fn pressure(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("pressure");
+    for count in [5_000, 50_000] {
+        let calls = (0..count).map(|index| format!("%v{index} = call i32 @f(i32 0)\n"));
+        let sums = (0..count).map(|index| format!("%s{} = add i32 %s{index}, %v{}\n", index + 1, index * 1237 % count));
+        let ir = format!("define i32 @f(i32 %s0) {{\n{}ret i32 %s{count} }}", calls.chain(sums).collect::<String>());
+        group.throughput(Throughput::Elements(count));
+        group.bench_function(count.to_string(), |bencher| {
+            bencher.iter(|| compile(&ir, &options(OptLevel::O2, FileType::Object)))
+        });
+    }
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(500)).measurement_time(Duration::from_secs(3));
-    targets = readers, passes, pipelines
+    targets = readers, passes, pipelines, pressure
 }
 criterion_main!(benches);

@@ -84,18 +84,17 @@ impl Inputs {
         self.cached("one.ll", || "target triple = \"aarch64\"\ndefine i32 @same(i32 %n) { ret i32 %n }\n".to_owned())
     }
 
-    /// The test kernels, so many times over under other names, as one module.
+    /// The test kernels, so many times over under other names, as one module. The copies share their tables.
     pub fn kernels(&self, processor: Processor, copies: usize) -> PathBuf {
         self.cached(&format!("kernels-{processor}-{copies}.ll"), || {
-            let (scratch, mut line) = (Scratch::default(), "llvm-link-22 -S".to_owned());
+            let (scratch, mut line) = (Scratch::default(), "llvm-link-22 -S /dev/null".to_owned());
             for case in corpus().iter().map(|source| Case::new(source, "-O2")) {
                 for name in (0..copies).map(|copy| format!("{}{copy}", case.source().name)) {
-                    let rename = |ir: String, before| ir.replace(before, &format!("{before}{name}_"));
-                    let ir = ["amdgpu_kernel void @", "@__clang_ocl_kern_imp_"]
-                        .into_iter()
-                        .fold(case.ir(processor).to_owned(), rename);
-                    scratch.write(&name, ir);
-                    line += &format!(" {name}");
+                    scratch.write(
+                        &name,
+                        case.ir(processor).replace("amdgpu_kernel void @", &format!("amdgpu_kernel void @{name}_")),
+                    );
+                    line += &format!(" --override={name}");
                 }
             }
             scratch.run(&line)

@@ -180,7 +180,7 @@ pub struct Program {
 }
 
 pub const LUA_PROGRAM: Program = Program {
-    name: "lua",
+    name: "Lua",
     package: "lua-src",
     folder: "lua-5.4.9",
     takes: |_| true,
