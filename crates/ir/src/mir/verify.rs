@@ -1,7 +1,9 @@
 //! The machine verifier: whether a function has the form that its properties promise.
 
 use super::print::Printer;
-use super::{Access, Analyses, Flow, Function, Inst, InstFlags, Llt, Operand, Properties, RegFlags, VReg, generic};
+use super::{
+    Access, Analyses, Flow, Function, Inst, InstFlags, Label, Llt, Operand, Properties, RegFlags, VReg, generic,
+};
 use crate::isa::{OperandKind, Traits, UnitSet};
 use crate::llvm::Module;
 use crate::text::to_string;
@@ -139,6 +141,15 @@ impl Verifier<'_> {
                 registers.all(|(_, operand)| operand.as_vreg().is_some()),
                 "a physical register in a generic instruction",
             )?;
+            let names_its_kind = match (function[inst].opcode, operands.get(1)) {
+                (generic::G_FRAME_INDEX, it) => matches!(it, Some(Operand::Slot(_))),
+                (generic::G_GLOBAL_VALUE, it) => matches!(it, Some(Operand::Address { .. })),
+                (generic::G_JUMP_TABLE | generic::G_BRJT, it) => {
+                    matches!(it, Some(Operand::Address { label: Label::JumpTable(_), .. }))
+                }
+                _ => true,
+            };
+            require(names_its_kind, "this needs a slot, a symbol or a jump table, as its name says")?;
             require(self.types_agree(inst), "the operands' types do not agree")?;
         }
         Ok(())

@@ -191,6 +191,9 @@ impl Legalization<'_> {
                 return Ok(Step::Legal);
             }
             G_PHI => return Ok(self.phi(inst)),
+            UNKNOWN if operands.iter().filter_map(Operand::as_vreg).any(|reg| self.is_wide(reg)) => {
+                return Err(Error::unsupported(function[inst].loc, "splitting a value of an unknown instruction"));
+            }
             _ if !row.is(Traits::GENERIC) || row.is(Traits::REMAT) => return Ok(Step::Legal),
             _ if self.has_vectors_in(inst) => {
                 let bits = self.builder.bits(self.reg(inst, 0));
