@@ -1,12 +1,8 @@
 //! Runs each file under `files/` and `examples/` by the Bash commands in its comments.
 //!
-//! A command after `RUN:` must succeed. One after `$` must print the lines after it that start with `>`; with `UPDATE`
-//! set in the environment, those lines are rewritten instead.
-//!
-//! In the commands `minillc` is the compiler, which verifies and validates each pass; `%s` is the file, and `%t` a scratch
-//! name. `FileCheck` and `clang` are those of LLVM 22. `compile_and_run CLANG_FLAGS FLAGS [LINKED]` runs a C file on
-//! both processors, from assembly and from an object. `machine arm` chooses the tools for `run`.
-//! `code FLAGS` prints the file's assembly without its directives.
+//! A command follows `$`, and goes on in the next line after a `\`. It must succeed, and print exactly the lines after it
+//! that start with `>`. With `UPDATE` set in the environment, those lines are rewritten instead.
+//! `prelude.sh` defines what the commands may call.
 
 use std::fmt::Write;
 use std::fs;
@@ -15,52 +11,36 @@ use std::path::{Path, PathBuf};
 use libtest_mimic::{Arguments, Failed, Trial};
 use minillc_tests::Scratch;
 
-const PRELUDE: &str = r#"set -o pipefail
-minillc() { "$MINILLC" -verify-machineinstrs -validate-each "$@"; }
-code() { minillc "$@" "$FILE" -o - | grep -Ev '^\s+\.|^\.Lfunc|_0:$|^$'; }
-FileCheck() { FileCheck-22 "$@"; }
-clang() { clang-22 "$@"; }
-machine() {
-  triple=aarch64-linux-gnu gnu=aarch64-linux-gnu qemu=qemu-$1
-  if [[ $1 == arm ]]; then triple=thumbv7a-linux-gnueabihf gnu=arm-linux-gnueabihf; fi
-}
-run() { $gnu-gcc "$@" -o program -lm && $qemu -L /usr/$gnu ./program; }
-compile_and_run() {
-  for name in aarch64 arm; do
-    machine $name
-    clang --target=$triple $1 -S -emit-llvm "$FILE" -o own.ll && minillc $2 own.ll -o own.s && run own.s $3 || return
-    if [[ $2 != *-filetype=asm* ]]; then minillc $2 -filetype=obj own.ll && run own.o $3 || return; fi
-  done
-}
-"#;
-
 /// The marker of a line that is a comment, and what follows that.
 fn comment(line: &str) -> Option<(&str, &str)> {
     line.trim_start().split_once(' ').filter(|(marker, _)| matches!(*marker, ";" | "#" | "//"))
 }
 
 fn check(file: &Path, examples: &Path) -> Result<(), Failed> {
-    let (text, scratch) = (fs::read_to_string(file)?, Scratch::default());
+    let (text, scratch, name) = (fs::read_to_string(file)?, Scratch::default(), file.file_name().ok_or("no file")?);
     std::os::unix::fs::symlink(examples, scratch.path("examples"))?;
-    let (mut fresh, mut commands) = (String::new(), 0);
-    let mut bash = |command: &str| {
-        let script = format!("exec 2>&1\n{PRELUDE}{}", command.replace("%s", "\"$FILE\"").replace("%t", "scratch"));
-        let mut bash = scratch.command("bash");
-        commands += 1;
-        bash.args(["-c", &script]).env("MINILLC", env!("CARGO_BIN_EXE_minillc-under-test")).env("FILE", file).output()
-    };
+    fs::copy(file, scratch.path(&name.to_string_lossy()))?;
+    let (mut fresh, mut command, mut commands) = (String::new(), String::new(), 0);
     for line in text.lines().filter(|line| !comment(line).is_some_and(|(_, rest)| rest.starts_with('>'))) {
         writeln!(fresh, "{line}")?;
         let Some((marker, rest)) = comment(line) else { continue };
-        let Some(command) = rest.strip_prefix("RUN:").or(rest.strip_prefix("$ ")) else { continue };
-        let output = bash(command)?;
+        let Some(part) = rest.strip_prefix("$ ").or((!command.is_empty()).then_some(rest)) else { continue };
+        writeln!(command, "{part}")?;
+        if part.ends_with('\\') {
+            continue;
+        }
+        let mut bash = scratch.command("bash");
+        bash.args(["-c", &[include_str!("prelude.sh"), &command].concat()]);
+        let output = bash.env("MINILLC", env!("CARGO_BIN_EXE_minillc-under-test")).env("FILE", name).output()?;
         let printed = String::from_utf8_lossy(&output.stdout);
         if !output.status.success() {
-            return Err(format!("{command}\n{}\n{printed}", output.status).into());
+            return Err(format!("{command}{}\n{printed}", output.status).into());
         }
-        for line in printed.lines().filter(|_| rest.starts_with('$')) {
+        for line in printed.lines() {
             writeln!(fresh, "{}", format!("{marker} > {line}").trim_end())?;
         }
+        command.clear();
+        commands += 1;
     }
     match commands {
         0 => Err("the file has no command".into()),

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use minillc::{Boundary, FileType, OptLevel, Options};
+use minillc::{Boundary, FileType, Language, OptLevel, Options};
 use minillc_gpu_tests::{Case, Processor, Source, corpus, random_source};
 use minillc_tests::{Scratch, assert_resumes_after_each_pass, checked, compile};
 
@@ -57,6 +57,27 @@ fn kernels_with_few_registers_match_the_host() {
         let failures = case.check(processor, |ir, _| compile(ir, &options));
         assert!(failures.is_empty(), "{failures:#?}");
     }
+}
+
+/// The simulator has no gfx803, but gfx900 has its instructions. So this is generic MIR of the kernels of `control`, and the
+/// options that select it as for gfx803.
+pub fn selection_for_gfx803() -> (&'static Case, String, Options) {
+    let case = CORPUS.iter().find(|case| case.source().name == "control").unwrap();
+    let mut options = options(Processor::Gfx900, OptLevel::O2);
+    options.pipeline.stop = Some(Boundary::After("regbankselect".parse().unwrap()));
+    let generic = String::from_utf8(compile(case.ir(Processor::Gfx900), &options)).unwrap();
+    (options.language, options.pipeline.stop) = (Language::Mir, None);
+    options.pipeline.run_only = Some("instruction-select".into());
+    (case, generic.replace("gfx900", "gfx803"), options)
+}
+
+#[test]
+fn what_is_selected_for_gfx803_runs_on_gfx900() {
+    let (case, generic, selection) = selection_for_gfx803();
+    let selected = String::from_utf8(compile(generic, &selection)).unwrap().replace("gfx803", "gfx900");
+    let object = compile(selected, &Options { language: Language::Mir, ..options(Processor::Gfx900, OptLevel::O2) });
+    let failures = case.check_object(Processor::Gfx900, &object);
+    assert!(failures.is_empty(), "{failures:#?}");
 }
 
 #[test]

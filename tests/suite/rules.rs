@@ -10,9 +10,6 @@ use minillc_tests::{Machine, TRIPLE, on_each_machine};
 
 use crate::{gpu, operations, programs, vectors};
 
-/// The simulator has no such processor, so nothing can run this rule.
-const ONLY_FOR_GFX8: &str = "<G>.v(a, b) => @0,vcc(s) = V_<OP>_CO_U32_e64 a, b";
-
 /// The file and line of each rule that compiling `ir` applies.
 fn applied(ir: &str, options: &Options) -> Vec<&'static str> {
     let mut options = Options { verify_each: false, validate_each: false, ..options.clone() };
@@ -28,8 +25,7 @@ fn assert_all_applied(target: &str, applied: HashSet<&str>) {
         let path = entry.unwrap().path();
         let (text, name) = (fs::read_to_string(&path).unwrap(), path.strip_prefix(&root).unwrap().display());
         let rules = text.lines().map(str::trim).zip(1..).filter(|it| it.0.contains("=>") && !it.0.starts_with("//"));
-        let unused =
-            rules.filter(|(rule, number)| *rule != ONLY_FOR_GFX8 && !applied.contains(&*format!("{name}:{number}")));
+        let unused = rules.filter(|(_, number)| !applied.contains(&*format!("{name}:{number}")));
         idle.extend(unused.map(|(rule, number)| format!("{name}:{number}: {rule}")));
     }
     assert!(idle.is_empty(), "no test runs these rules:\n{}", idle.join("\n"));
@@ -53,5 +49,6 @@ fn every_rule_of_the_gpu_is_run() {
     let cases = gpu::CORPUS.iter().chain(&*gpu::UNOPTIMISED).chain(&*gpu::RANDOM);
     let each = cases.flat_map(|case| Processor::ALL.map(|processor| (case.ir(processor), processor)));
     let all = each.flat_map(|(ir, processor)| applied(ir, &gpu::options(processor, OptLevel::O2)));
-    assert_all_applied("amdgpu", all.collect());
+    let (_, generic, selection) = gpu::selection_for_gfx803();
+    assert_all_applied("amdgpu", all.chain(applied(&generic, &selection)).collect());
 }

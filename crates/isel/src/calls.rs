@@ -146,7 +146,10 @@ impl Plan {
 
     /// Adds one argument.
     pub fn add(&mut self, leaves: &[Leaf], is_array: bool, passing: Passing) {
-        let is_array = is_array && leaves.iter().all(|leaf| *leaf == leaves[0]);
+        // Vectors of one size are alike, whatever their lanes.
+        let size = |leaf: &Leaf| (leaf.float && leaf.passed.is_vector()).then_some(leaf.passed.bits());
+        let is_alike = |leaf: &Leaf| *leaf == leaves[0] || size(leaf).is_some() && size(leaf) == size(&leaves[0]);
+        let is_array = is_array && leaves.iter().all(is_alike);
         for group in leaves.chunks(if is_array { leaves.len().max(1) } else { 1 }) {
             let float_bits = if group[0].float { self.target.float_piece_bits(&self.state) } else { 0 };
             let (first, piece_bits) =
@@ -192,8 +195,11 @@ impl Plan {
         self.pieces.iter().zip(&other.pieces).all(|(a, b)| a.place == b.place)
     }
 
-    pub(crate) fn passes_memory(&self) -> bool {
+    /// Whether a tail call has no room for some argument: memory that is passed by value, or one in the callee's register.
+    pub(crate) fn hinders_tail_call(&self, callee: Operand) -> bool {
+        let taken = callee.as_reg().map(|_| Place::Reg(self.target.call_opcodes().tail_callee));
         self.leaves.iter().any(|leaf| leaf.1.flags.contains(PassingFlags::BY_VALUE))
+            || self.pieces.iter().any(|piece| Some(piece.place) == taken)
     }
 
     fn each_leaf(&self) -> impl Iterator<Item = (Leaf, Passing, &[Piece])> {

@@ -142,6 +142,10 @@ pub trait Lowering: Sync {
     fn return_address_offset(&self) -> i64 {
         0
     }
+    /// A return address without its signature.
+    fn unsigned_address(&self, _builder: &mut Builder<'_>, address: VReg) -> VReg {
+        address
+    }
 }
 
 /// What a GPU's function finds in registers besides its parameters.

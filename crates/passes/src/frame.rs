@@ -88,6 +88,7 @@ impl FrameInsertion {
                     Some(reg) => changed.insert(isa.written_units(reg)),
                     None => changed = UnitSet::ALL,
                 });
+                row.writes.iter().for_each(|&reg| changed.insert(isa.units(reg)));
             }
             if !self.uses.is_empty()
                 && let Some((_, slot)) = slot_operand(operands)

@@ -71,10 +71,8 @@ pub fn emit(function: &mut Function, at: At, to: Location, from: Location) {
             // The original may have its register already.
             let result = function.operands(original)[0];
             let class = result.as_phys().map_or_else(|| function[result.vreg()].class, |reg| isa.class_of(reg));
-            let view = class.and_then(|class| isa.view(to, class));
-            function.insert_clone(at, original, |operands| {
-                operands[0] = Operand::reg(view.unwrap_or(to), flags | RegFlags::DEF)
-            });
+            let view = class.and_then(|class| isa.view(to, class)).expect("a value is remade in its own bank");
+            function.insert_clone(at, original, |operands| operands[0] = Operand::reg(view, flags | RegFlags::DEF));
         }
         _ => unreachable!("a move needs a register"),
     }

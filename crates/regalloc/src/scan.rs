@@ -231,8 +231,11 @@ impl Scan<'_> {
             self.add_move(End::Reg(reg), End::Value(value));
         } else {
             self.write_fixed(reg, self.position + 1);
-            let same_bank = isa.view(reg, self.model.values[root].class).is_some();
-            if let Some(remat) = self.cheap_remat(function, root).filter(|_| same_bank) {
+            // The instruction that makes the value cannot make it in another bank.
+            if isa.view(reg, self.model.values[root].class).is_none() {
+                self.model.values[root].remat = None;
+            }
+            if let Some(remat) = self.cheap_remat(function, root) {
                 self.add_move(End::Remat(remat), End::Reg(reg));
                 return true;
             }

@@ -1,13 +1,22 @@
-; RUN: minillc -mtriple=amdgcn-amd-amdhsa -mcpu=gfx900 %s -o - | FileCheck %s
-; RUN: minillc -mtriple=amdgcn-amd-amdhsa -mcpu=gfx900 -ignore-copies=false %s -o - | FileCheck %s --check-prefix=OFF
-
 ; The rule for a store has no flag. Its fragment for the address has one, and finds the scalar sum behind a copy.
-; CHECK-LABEL: scalar_base:
-; CHECK-NOT:   s_add_u32
-; CHECK:       global_store_dword v{{[0-9]+}}, v{{[0-9]+}}, s[{{.*}}] offset:12
-; OFF-LABEL:   scalar_base:
-; OFF:         s_add_u32
-; OFF:         global_store_dword v{{[0-9]+}}, v{{[0-9]+}}, s[{{.*}}]{{$}}
+; $ code scalar_base -mtriple=amdgcn-amd-amdhsa -mcpu=gfx900
+; > scalar_base:
+; > 	s_load_dwordx2	s[0:1], s[4:5], 0
+; > 	v_mov_b32_e32	v0, 0
+; > 	v_mov_b32_e32	v1, 7
+; > 	s_waitcnt	lgkmcnt(0)
+; > 	global_store_dword	v0, v1, s[0:1] offset:12
+; > 	s_endpgm
+; $ code scalar_base -mtriple=amdgcn-amd-amdhsa -mcpu=gfx900 -ignore-copies=false
+; > scalar_base:
+; > 	s_load_dwordx2	s[0:1], s[4:5], 0
+; > 	s_waitcnt	lgkmcnt(0)
+; > 	s_add_u32	s2, s0, 12
+; > 	s_addc_u32	s3, s1, 0
+; > 	v_mov_b32_e32	v0, 0
+; > 	v_mov_b32_e32	v1, 7
+; > 	global_store_dword	v0, v1, s[2:3]
+; > 	s_endpgm
 define amdgpu_kernel void @scalar_base(ptr addrspace(1) %out) {
   %at = getelementptr i32, ptr addrspace(1) %out, i64 3
   store i32 7, ptr addrspace(1) %at
@@ -15,11 +24,15 @@ define amdgpu_kernel void @scalar_base(ptr addrspace(1) %out) {
 }
 
 ; Both indices share one base, so the loads become one.
-; CHECK-LABEL: neighbours:
-; CHECK:       v_mad_u64_u32
-; CHECK-NEXT:  global_load_dwordx2
-; CHECK-NOT:   global_load
-; CHECK:       s_setpc_b64
+; $ code neighbours -mtriple=amdgcn-amd-amdhsa -mcpu=gfx900
+; > neighbours:
+; > 	s_waitcnt	vmcnt(0) expcnt(0) lgkmcnt(0)
+; > 	v_lshlrev_b32_e32	v2, 1, v2
+; > 	v_mad_u64_u32	v[0:1], vcc, v2, 4, v[0:1]
+; > 	global_load_dwordx2	v[0:1], v[0:1], off
+; > 	s_waitcnt	vmcnt(0)
+; > 	v_sub_u32_e32	v0, v0, v1
+; > 	s_setpc_b64	s[30:31]
 define i32 @neighbours(ptr addrspace(1) %in, i32 %i) {
   %even = shl i32 %i, 1
   %odd = or i32 %even, 1

@@ -1,8 +1,11 @@
-; RUN: ! minillc -mtriple=thumbv6m-none-eabihf %s -o - 2>%t && grep -q 'the architecture .thumbv6m' %t
-; RUN: ! minillc -mtriple=armv7-linux-gnueabi %s -o - 2>%t && grep -q 'ARM for .gnueabi., which has soft floats' %t
-; RUN: ! minillc -mtriple=armv7-linux-gnueabihf -mcpu=arm1176jzf-s %s -o - 2>%t && grep -q 'the processor .arm1176jzf-s' %t
-; RUN: ! minillc -mtriple=armv7-linux-gnueabihf -mattr=+soft-float %s -o - 2>%t && grep -q 'feature .+soft-float' %t
-; RUN: ! minillc -mtriple=armebv7-linux-gnueabihf %s -o - 2>%t && grep -q 'little-endian' %t
 define void @f() {
   ret void
 }
+
+; $ for triple in thumbv6m-none-eabihf armv7-linux-gnueabi armebv7-linux-gnueabihf; do refused -mtriple=$triple $FILE; done
+; > 2: minillc: error: unsupported: the architecture `thumbv6m`: the code needs Thumb-2 and VFPv3 on a little-endian ARMv7-A or later
+; > 2: minillc: error: unsupported: ARM for `gnueabi`, which has soft floats or another ABI; use gnueabihf
+; > 2: minillc: error: unsupported: the architecture `armebv7`: the code needs Thumb-2 and VFPv3 on a little-endian ARMv7-A or later
+; $ for flag in -mcpu=arm1176jzf-s -mattr=+soft-float; do refused -mtriple=armv7-linux-gnueabihf $flag $FILE; done
+; > 2: minillc: error: unsupported: the processor `arm1176jzf-s`: the code needs Thumb-2 and VFPv3 on a little-endian ARMv7-A or later
+; > 2: minillc: error: unsupported: the target feature `+soft-float`

@@ -1,7 +1,7 @@
-// RUN: clang --target=thumbv7a-linux-gnueabihf -O2 -funwind-tables -S -emit-llvm %s -o %t.ll
-// RUN: minillc -filetype=obj %t.ll -o %t.o && arm-linux-gnueabihf-gcc -static %t.o -o %t && qemu-arm %t
-// RUN: minillc -filetype=obj -O0 -function-sections %t.ll -o %t.o && arm-linux-gnueabihf-gcc -static %t.o -o %t && qemu-arm %t
-// RUN: minillc %t.ll -o %t.s && arm-linux-gnueabihf-gcc -static %t.s -o %t && qemu-arm %t
+// $ clang --target=thumbv7a-linux-gnueabihf -O2 -funwind-tables -S -emit-llvm $FILE -o own.ll
+// $ minillc -filetype=obj own.ll -o own.o && arm-linux-gnueabihf-gcc -static own.o -o own && qemu-arm own
+// $ minillc -filetype=obj -O0 -function-sections own.ll -o own.o && arm-linux-gnueabihf-gcc -static own.o -o own && qemu-arm own
+// $ minillc own.ll -o own.s && arm-linux-gnueabihf-gcc -static own.s -o own && qemu-arm own
 // libgcc's unwinder walks through frames of every shape, and has to find each of them.
 #include <stdarg.h>
 #include <unwind.h>

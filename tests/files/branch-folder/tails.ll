@@ -21,7 +21,7 @@
 ; > .LBB0_2:
 ; > 	strh	wzr, [x1]
 ; > 	b	.LBB0_4
-; $ sed 's/{ nounwind }/{ nomerge }/' %s | minillc -mtriple=aarch64 | grep -c 'bl.report'
+; $ sed 's/{ nounwind }/{ nomerge }/' $FILE | minillc -mtriple=aarch64 | grep -c 'bl.report'
 ; > 3
 declare void @report(i32, i32)
 

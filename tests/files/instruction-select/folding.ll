@@ -1,13 +1,17 @@
-; RUN: minillc %s -o - | FileCheck %s
-
 @table = internal global [8 x i32] zeroinitializer
 @elsewhere = external global i32
 
-; CHECK-LABEL: addresses:
-; CHECK: ldr {{w[0-9]+}}, [x0, w1, sxtw #2]
-; CHECK: ldur {{w[0-9]+}}, [x0, #-4]
-; CHECK: ldr {{w[0-9]+}}, [{{x[0-9]+}}, :lo12:table+8]
-; CHECK: :got_lo12:elsewhere
+; Scaled indices, negative offsets and the low bits of an address are folded into loads.
+; $ code addresses
+; > addresses:
+; > 	ldr	w8, [x0, w1, sxtw #2]
+; > 	ldur	w8, [x0, #-4]
+; > 	adrp	x8, table+8
+; > 	ldr	w8, [x8, :lo12:table+8]
+; > 	adrp	x8, :got:elsewhere
+; > 	ldr	x8, [x8, :got_lo12:elsewhere]
+; > 	ldr	w8, [x8]
+; > 	ret
 define void @addresses(ptr %p, i32 %i) {
   %a = getelementptr i32, ptr %p, i32 %i
   load volatile i32, ptr %a
@@ -18,10 +22,13 @@ define void @addresses(ptr %p, i32 %i) {
   ret void
 }
 
-; CHECK-LABEL: operands:
-; CHECK: add [[A:x[0-9]+]], x0, x1, lsl #3
-; CHECK-NEXT: sub [[B:x[0-9]+]], [[A]], #5, lsl #12
-; CHECK-NEXT: and x0, [[B]], #0xff00ff00ff00ff
+; Shifts and constants are folded into the operations that use them.
+; $ code operands
+; > operands:
+; > 	add	x8, x0, x1, lsl #3
+; > 	sub	x8, x8, #5, lsl #12
+; > 	and	x0, x8, #0xff00ff00ff00ff
+; > 	ret
 define i64 @operands(i64 %a, i64 %b) {
   %s = shl i64 %b, 3
   %t = add i64 %s, %a
@@ -30,10 +37,13 @@ define i64 @operands(i64 %a, i64 %b) {
   ret i64 %v
 }
 
-; CHECK-LABEL: selects:
-; CHECK: cmp w0, w1
-; CHECK-NEXT: ccmp w2, #7, #0, lt
-; CHECK-NEXT: csinc w0, w0, w1, eq
+; Two conditions are chained in the flags, and the increment joins the select.
+; $ code selects
+; > selects:
+; > 	cmp	w0, w1
+; > 	ccmp	w2, #7, #0, lt
+; > 	csinc	w0, w0, w1, eq
+; > 	ret
 define i32 @selects(i32 %a, i32 %b, i32 %c) {
   %less = icmp slt i32 %a, %b
   %seven = icmp eq i32 %c, 7
@@ -44,9 +54,17 @@ define i32 @selects(i32 %a, i32 %b, i32 %c) {
 }
 
 ; The test is folded into the branch from another block.
-; CHECK-LABEL: branches:
-; CHECK: cb{{n?}}z x1
-; CHECK: tb{{n?}}z w0, #5
+; $ code branches
+; > branches:
+; > 	cbz	x1, .LBB3_1
+; > .LBB3_2:
+; > 	tbnz	w0, #5, .LBB3_1
+; > .LBB3_3:
+; > 	mov	w0, #2
+; > 	ret
+; > .LBB3_1:
+; > 	mov	w0, #1
+; > 	ret
 define i32 @branches(i32 %a, ptr %p) {
   %bit = and i32 %a, 32
   %clear = icmp eq i32 %bit, 0

@@ -1,4 +1,4 @@
-; RUN: minillc -filetype=obj %s -o %t.o && aarch64-linux-gnu-gcc -static %t.o -o %t && qemu-aarch64 %t
+; $ minillc -filetype=obj $FILE -o own.o && aarch64-linux-gnu-gcc -static own.o -o own && qemu-aarch64 own
 ; Two computed jumps reach one block with different values for its phis, which swap.
 
 @targets = constant [2 x ptr] [ptr blockaddress(@main, %loop), ptr blockaddress(@main, %done)]

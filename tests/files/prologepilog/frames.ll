@@ -1,22 +1,34 @@
-; RUN: minillc %s -o - | FileCheck %s
 declare void @use(ptr)
 
 ; One store allocates a small frame.
-; CHECK-LABEL: small:
-; CHECK: stp x29, x30, [sp, #-32]!
-; CHECK-NEXT: mov x29, sp
-; CHECK-NEXT: add x0, sp, #16
-; CHECK: ldp x29, x30, [sp], #32
+; $ code small
+; > small:
+; > 	stp	x29, x30, [sp, #-32]!
+; > 	mov	x29, sp
+; > 	add	x0, sp, #16
+; > 	bl	use
+; > 	ldp	x29, x30, [sp], #32
+; > 	ret
 define void @small() nounwind "frame-pointer"="non-leaf" {
   %a = alloca i64
   call void @use(ptr %a)
   ret void
 }
 
-; CHECK-LABEL: large:
-; CHECK: sub sp, sp, #24, lsl #12
-; CHECK-NEXT: sub sp, sp, #1696
-; CHECK: add sp, sp, #24, lsl #12
+; A frame beyond the reach of one constant takes two steps.
+; $ code large
+; > large:
+; > 	str	x30, [sp, #-16]!
+; > 	sub	sp, sp, #24, lsl #12
+; > 	sub	sp, sp, #1696
+; > 	mov	x8, sp
+; > 	mov	x9, #34463
+; > 	movk	x9, #1, lsl #16
+; > 	strb	wzr, [x8, x9]
+; > 	add	sp, sp, #24, lsl #12
+; > 	add	sp, sp, #1696
+; > 	ldr	x30, [sp], #16
+; > 	ret
 define void @large() nounwind {
   %a = alloca [100000 x i8]
   %last = getelementptr i8, ptr %a, i64 99999
@@ -24,22 +36,39 @@ define void @large() nounwind {
   ret void
 }
 
-; CHECK-LABEL: dynamic:
-; CHECK: mov x29, sp
-; CHECK: bl use
-; CHECK-NEXT: mov sp, x29
+; After a dynamic alloca, the stack pointer is restored from the frame pointer.
+; $ code dynamic
+; > dynamic:
+; > 	stp	x29, x30, [sp, #-16]!
+; > 	mov	x29, sp
+; > 	mov	x8, sp
+; > 	add	x8, x8, #0
+; > 	sub	x8, x8, x0
+; > 	and	x0, x8, #0xfffffffffffffff0
+; > 	sub	x8, x0, #0
+; > 	mov	sp, x8
+; > 	bl	use
+; > 	mov	sp, x29
+; > 	ldp	x29, x30, [sp], #16
+; > 	ret
 define void @dynamic(i64 %n) nounwind {
   %a = alloca i8, i64 %n
   call void @use(ptr %a)
   ret void
 }
 
-; CHECK-LABEL: signed:
-; CHECK: hint #25
-; CHECK-NEXT: .cfi_negate_ra_state
-; CHECK: hint #29
-; CHECK-NEXT: .cfi_negate_ra_state
-; CHECK-NEXT: ret
+; The return address is signed on the way in, and checked on the way out.
+; $ minillc $FILE -o - | grep -c cfi_negate_ra_state
+; > 2
+; $ code signed
+; > signed:
+; > 	hint	#25
+; > 	str	x30, [sp, #-16]!
+; > 	mov	x0, #0
+; > 	bl	use
+; > 	ldr	x30, [sp], #16
+; > 	hint	#29
+; > 	ret
 define void @signed() "sign-return-address"="non-leaf" "branch-target-enforcement" {
   call void @use(ptr null)
   ret void

@@ -1,24 +1,47 @@
-; RUN: minillc -stop-after=regalloc %s -o - | FileCheck %s
-
 declare void @pair(i64, i64)
 @place = internal global i64 0
 
-; CHECK-LABEL: name: swaps
-; CHECK-COUNT-3: = COPY
-; CHECK-NEXT: BL @pair
+; Exchanging two arguments takes three copies.
+; $ mir swaps -stop-after=regalloc
+; > bb.0:
+; >   liveins: $x0, $x1
+; >   renamable $x8 = COPY renamable $x0
+; >   $x0 = COPY renamable $x1
+; >   $x1 = COPY renamable $x8
+; >   BL @pair, csr_aarch64_aapcs, implicit-def $lr, implicit $sp, implicit $x0, implicit $x1
+; >   RET_ReallyLR
 define void @swaps(i64 %a, i64 %b) {
   call void @pair(i64 %b, i64 %a)
   ret void
 }
 
 ; The loop's value is one web, which stays in x0 and goes to memory only around the cold call.
-; CHECK-LABEL: name: cold_call
-; CHECK-NOT: COPY
-; CHECK: STRXui renamable $x0, %stack.0
-; CHECK: BL @pair
-; CHECK-NEXT: $x0 = LDRXui %stack.0
-; CHECK-NOT: COPY
-; CHECK: RET
+; $ mir cold_call -stop-after=regalloc
+; > bb.0:
+; >   liveins: $x0
+; >   B %bb.1
+; > bb.1:
+; >   liveins: $x0
+; >   renamable $x0 = MADDXrrr renamable $x0, renamable $x0, $xzr
+; >   $xzr = SUBSXri renamable $x0, 9, 0, implicit-def $nzcv
+; >   Bcc 0, %bb.3, implicit $nzcv
+; >   B %bb.2
+; > bb.3:
+; >   liveins: $x0
+; >   STRXui renamable $x0, %stack.0, 0 :: (store (s64))
+; >   $x0 = MOVZXi 1, 0
+; >   $x1 = MOVZXi 2, 0
+; >   BL @pair, csr_aarch64_aapcs, implicit-def $lr, implicit $sp, implicit $x0, implicit $x1
+; >   renamable $x0 = LDRXui %stack.0, 0 :: (load (s64))
+; >   B %bb.2
+; > bb.2:
+; >   liveins: $x0
+; >   $xzr = SUBSXri renamable $x0, 99, 0, implicit-def $nzcv
+; >   Bcc 3, %bb.1, implicit $nzcv
+; >   B %bb.4
+; > bb.4:
+; >   liveins: $x0
+; >   RET_ReallyLR implicit $x0
 define i64 @cold_call(i64 %n) {
   br label %loop
 loop:
@@ -37,11 +60,13 @@ done:
 }
 
 ; An address is made again after a call, not kept across it.
-; CHECK-LABEL: name: remakes
-; CHECK: stack: []
-; CHECK: $x0 = MOVaddr
-; CHECK: BL @pair
-; CHECK: $x0 = MOVaddr
+; $ mir remakes -stop-after=regalloc
+; > bb.0:
+; >   $x0 = MOVaddr target-flags(aarch64-page) @place, target-flags(aarch64-pageoff, aarch64-nc) @place
+; >   $x1 = MOVZXi 0, 0
+; >   BL @pair, csr_aarch64_aapcs, implicit-def $lr, implicit $sp, implicit $x0, implicit $x1
+; >   $x0 = MOVaddr target-flags(aarch64-page) @place, target-flags(aarch64-pageoff, aarch64-nc) @place
+; >   RET_ReallyLR implicit $x0
 define ptr @remakes() {
   call void @pair(i64 ptrtoint (ptr @place to i64), i64 0)
   ret ptr @place

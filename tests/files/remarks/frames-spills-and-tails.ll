@@ -1,13 +1,5 @@
-; RUN: minillc -pipeline="$(minillc -print-pipeline | sed 's/regalloc/&<registers=4>/')" -pass-remarks=wrap -pass-remarks-missed='wrap|regalloc|placement' %s -o %t 2>&1 | FileCheck %s
-; RUN: minillc -tail-dup-size=20 -pass-remarks=. -filter-print-funcs=tail %s -o %t 2>&1 | FileCheck %s --check-prefix=COPIED --implicit-check-not=wrap
-; RUN: (minillc -pass-remarks='(' %s -o %t 2>&1; echo "status $?") | FileCheck %s --check-prefix=BAD
-; BAD: `(` is not a regular expression
-; BAD: status 2
-
 declare void @g(ptr)
 
-; CHECK: remark: shrink-wrap in `wrapped`: the frame is built here
-; CHECK-NEXT: bb.1
 define void @wrapped(i1 %c) {
   br i1 %c, label %slow, label %done
 slow:
@@ -17,8 +9,6 @@ done:
   ret void
 }
 
-; CHECK: missed: shrink-wrap in `pinned`: the frame stays in the entry block: this instruction is a call
-; CHECK-NEXT: bb.0, from line [[@LINE+2]]: BL @g
 define void @pinned(i1 %c) {
   call void @g(ptr null)
   br i1 %c, label %slow, label %done
@@ -29,7 +19,6 @@ done:
   ret void
 }
 
-; CHECK: missed: shrink-wrap in `dynamic`: the frame stays in the entry block: the function has a dynamic alloca
 define void @dynamic(i1 %c, i64 %n) {
   br i1 %c, label %slow, label %done
 slow:
@@ -40,8 +29,6 @@ done:
   ret void
 }
 
-; CHECK: missed: regalloc in `crowded`: %{{[0-9]+}} is spilled in a loop, {{.*}} times for each call: every gpr{{.*}} register holds a busier value
-; CHECK-NEXT: bb.1, from line
 define void @crowded(ptr %p) {
   %a = load volatile i64, ptr %p
   %b = load volatile i64, ptr %p
@@ -61,8 +48,6 @@ done:
   ret void
 }
 
-; CHECK: missed: block-placement in `tail`: bb.3 is too long to copy here: 4 instructions, and the limit is 2
-; COPIED: remark: block-placement in `tail`: a copy of bb.3 replaces the jump to it
 define void @tail(i1 %c, ptr %p, i64 %a) {
   br i1 %c, label %left, label %right
 left:
@@ -77,3 +62,25 @@ join:
   store volatile i64 %a, ptr %p
   ret void
 }
+
+; Why a frame moved or stayed, why a tail was not copied, and what is spilled with only four registers.
+; $ minillc -pass-remarks=wrap -pass-remarks-missed='wrap|placement' $FILE -o out
+; > remark: shrink-wrap in `wrapped`: the frame is built here, and not on the paths that do without it
+; >   bb.1
+; > missed: shrink-wrap in `pinned`: the frame stays in the entry block: this instruction is a call
+; >   bb.0, from line 13: BL @g, csr_aarch64_aapcs, implicit-def $lr, implicit $sp, implicit $x0
+; > missed: shrink-wrap in `dynamic`: the frame stays in the entry block: the function has a dynamic alloca
+; >   bb.0
+; > missed: block-placement in `tail`: bb.3 is too long to copy here: 4 instructions, and the limit is 2
+; >   bb.2, from line 58: B %bb.3
+; $ minillc -pipeline="$(minillc -print-pipeline | sed 's/regalloc/&<registers=4>/')" -pass-remarks-missed=regalloc \
+;     -filter-print-funcs=crowded $FILE -o out
+; > missed: regalloc in `crowded`: %1 is spilled in a loop, 32.0 times for each call: every gpr64common register holds a busier value
+; >   bb.1, from line 40: STRXui %1, %0, 0 :: (volatile store (s64))
+; > missed: regalloc in `crowded`: %2 is spilled in a loop, 32.0 times for each call: every gpr64common register holds a busier value
+; >   bb.1, from line 41: STRXui %2, %0, 0 :: (volatile store (s64))
+; $ minillc -tail-dup-size=20 -pass-remarks=. -filter-print-funcs=tail $FILE -o out
+; > remark: block-placement in `tail`: a copy of bb.3 replaces the jump to it
+; >   bb.2
+; $ refused -pass-remarks='(' $FILE
+; > 2: minillc: error: `(` is not a regular expression: found open group without closing ')'

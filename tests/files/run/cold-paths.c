@@ -1,18 +1,4 @@
-// RUN: clang --target=aarch64-linux-gnu -O1 -fno-inline -S -emit-llvm %s -o %t.ll && minillc -O3 -relocation-model=pic %t.ll -o %t.s && aarch64-linux-gnu-gcc -static %t.s -o %t && qemu-aarch64 %t
-// RUN: clang --target=thumbv7-linux-gnueabihf -O1 -fno-inline -S -emit-llvm %s -o %t.arm.ll && minillc -O3 -filetype=obj %t.arm.ll -o %t.o && arm-linux-gnueabihf-gcc -static %t.o -o %t && qemu-arm %t
-// RUN: minillc -O2 %t.ll -o - | FileCheck %s
 // Three fast paths that need no frame.
-// CHECK-LABEL: {{^}}push:
-// CHECK-NOT: sp
-// CHECK: ret
-// CHECK-LABEL: {{^}}push_global:
-// CHECK-NOT: sp
-// CHECK: ret
-// CHECK-LABEL: {{^}}decode:
-// CHECK-NOT: sp
-// CHECK-COUNT-2: ret
-// CHECK: [sp
-// CHECK: bl _exit
 struct V { int *p, *end; };
 static int room[8]; int *top = room; volatile int grown;
 void _exit(int) __attribute__((noreturn));
@@ -39,3 +25,33 @@ int main(void) {
   for (int i = 0; i < 9; i++) push_global(i);
   return grown != 2 || room[0] != 8;
 }
+
+// $ compile_and_run '-O1 -fno-inline' '-O3 -relocation-model=pic'
+//
+// No fast path touches the stack pointer before it returns.
+// $ clang --target=aarch64-linux-gnu -O1 -fno-inline -S -emit-llvm $FILE -o own.ll
+// $ for name in push push_global decode; do FILE=own.ll code $name | grep -E ':$|sp|ret|bl' | grep -v LBB; done
+// > push:
+// > 	ret
+// > 	stp	x29, x30, [sp, #-32]!
+// > 	mov	x29, sp
+// > 	str	x0, [sp, #24]
+// > 	str	w1, [sp, #16]
+// > 	bl	grow
+// > 	ldr	w1, [sp, #16]
+// > 	ldr	x0, [sp, #24]
+// > 	ldp	x29, x30, [sp], #32
+// > push_global:
+// > 	ret
+// > 	stp	x29, x30, [sp, #-32]!
+// > 	mov	x29, sp
+// > 	str	w0, [sp, #16]
+// > 	bl	refill
+// > 	ldr	w0, [sp, #16]
+// > 	ldp	x29, x30, [sp], #32
+// > decode:
+// > 	ret
+// > 	ret
+// > 	stp	x29, x30, [sp, #-16]!
+// > 	mov	x29, sp
+// > 	bl	_exit

@@ -1,7 +1,7 @@
-// RUN: compile_and_run -O2 "-O3 -filetype=asm"
-// RUN: compile_and_run -O0 "-O0 -filetype=asm"
-// RUN: clang --target=aarch64-linux-gnu -S -emit-llvm %s -o %t.ll && ! minillc -filetype=obj %t.ll 2>%t && grep -q 'use -filetype=asm' %t
-// RUN: clang --target=aarch64-linux-gnu -O2 -S -emit-llvm %s -o %t.ll && minillc -stop-after=regalloc %t.ll -o %t.mir && minillc %t.mir -o %t.s && machine aarch64 && run %t.s
+// $ compile_and_run -O2 "-O3 -filetype=asm"
+// $ compile_and_run -O0 "-O0 -filetype=asm"
+// $ clang --target=aarch64-linux-gnu -S -emit-llvm $FILE -o own.ll && ! minillc -filetype=obj own.ll 2>own && grep -q 'use -filetype=asm' own
+// $ clang --target=aarch64-linux-gnu -O2 -S -emit-llvm $FILE -o own.ll && minillc -stop-after=regalloc own.ll -o own.mir && minillc own.mir -o own.s && machine aarch64 && run own.s
 #ifdef __aarch64__
 #define EITHER(wide, narrow) wide
 #else

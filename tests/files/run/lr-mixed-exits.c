@@ -1,5 +1,5 @@
-// RUN: clang --target=aarch64-linux-gnu -O1 -fno-inline -S -emit-llvm %s -o %t.ll && minillc -O3 -relocation-model=pic %t.ll -o %t.s && aarch64-linux-gnu-gcc -static %t.s -o %t && qemu-aarch64 %t
-// RUN: clang --target=thumbv7-linux-gnueabihf -O1 -fno-inline -S -emit-llvm %s -o %t.arm.ll && minillc -O3 -filetype=obj %t.arm.ll -o %t.o && arm-linux-gnueabihf-gcc -static %t.o -o %t && qemu-arm %t
+// $ clang --target=aarch64-linux-gnu -O1 -fno-inline -S -emit-llvm $FILE -o own.ll && minillc -O3 -relocation-model=pic own.ll -o own.s && aarch64-linux-gnu-gcc -static own.s -o own && qemu-aarch64 own
+// $ clang --target=thumbv7-linux-gnueabihf -O1 -fno-inline -S -emit-llvm $FILE -o own.arm.ll && minillc -O3 -filetype=obj own.arm.ll -o own.o && arm-linux-gnueabihf-gcc -static own.o -o own && qemu-arm own
 // One function leaves three ways: with no frame, by popping into pc, and by a
 // tail call that needs lr back. The link register is live on two of them.
 volatile int seen;

@@ -1,5 +1,5 @@
-// RUN: compile_and_run "-O0 -fno-math-errno" -O0
-// RUN: compile_and_run "-O2 -fno-math-errno" -O2
+// $ compile_and_run "-O0 -fno-math-errno" -O0
+// $ compile_and_run "-O2 -fno-math-errno" -O2
 // Empty assembly, halves, math with two results, the built-in long jump, and a call that can never be reached.
 #include <math.h>
 #define HIDDEN(value) ({ __auto_type own = value; __asm__("" : "+r"(own)); own; })

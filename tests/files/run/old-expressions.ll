@@ -1,4 +1,4 @@
-; RUN: minillc -mtriple=aarch64-linux-gnu -relocation-model=pic -filetype=obj %s -o %t.o && machine aarch64 && run %t.o
+; $ minillc -mtriple=aarch64-linux-gnu -relocation-model=pic -filetype=obj $FILE -o own.o && machine aarch64 && run own.o
 ; LLVM 16 has typed pointers, and constant expressions that later versions lack.
 @cell = global i32 1, align 4
 @missing = extern_weak global i32

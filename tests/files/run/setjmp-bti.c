@@ -1,4 +1,4 @@
-// RUN: clang --target=aarch64-linux-gnu -O1 -fno-inline -mbranch-protection=standard -S -emit-llvm %s -o %t.ll && minillc -O3 -relocation-model=pic %t.ll -o %t.s && llvm-mc-22 -triple=aarch64-linux-gnu -filetype=obj %t.s -o %t.o && aarch64-linux-gnu-gcc -static %t.o -o %t && qemu-aarch64 %t
+// $ clang --target=aarch64-linux-gnu -O1 -fno-inline -mbranch-protection=standard -S -emit-llvm $FILE -o own.ll && minillc -O3 -relocation-model=pic own.ll -o own.s && llvm-mc-22 -triple=aarch64-linux-gnu -filetype=obj own.s -o own.o && aarch64-linux-gnu-gcc -static own.o -o own && qemu-aarch64 own
 // Values held across a returns-twice call, and the call's own argument, must
 // survive the late copy propagation. Exit status 0 means correct.
 int _setjmp(void *) __attribute__((returns_twice));

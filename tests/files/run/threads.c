@@ -1,8 +1,8 @@
-// RUN: compile_and_run "-O2 -fno-pic" -O2 "-no-pie -pthread"
-// RUN: compile_and_run "-O0 -fPIE" -O0 -pthread
-// RUN: compile_and_run "-O2 -fPIC" -O3 -pthread
-// RUN: compile_and_run "-O2 -fPIC -ftls-model=initial-exec" "-O2 -data-sections" -pthread
-// RUN: for m in aarch64 arm; do machine $m; clang --target=$triple -O2 -fPIC -S -emit-llvm %s -o - | minillc -filetype=obj -o %t.o && $gnu-gcc -shared %t.o -o libown.so && run -L. -lown -Wl,-rpath,. || exit; done
+// $ compile_and_run "-O2 -fno-pic" -O2 "-no-pie -pthread"
+// $ compile_and_run "-O0 -fPIE" -O0 -pthread
+// $ compile_and_run "-O2 -fPIC" -O3 -pthread
+// $ compile_and_run "-O2 -fPIC -ftls-model=initial-exec" "-O2 -data-sections" -pthread
+// $ for m in aarch64 arm; do machine $m; clang --target=$triple -O2 -fPIC -S -emit-llvm $FILE -o - | minillc -filetype=obj -o own.o && $gnu-gcc -shared own.o -o libown.so && run -L. -lown -Wl,-rpath,. || exit; done
 // Each thread has its own variables, and atomic changes of each size lose nothing.
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-// RUN: for m in aarch64 arm; do machine $m; [[ $m == arm ]] && triple+=" -mfpu=neon"; for own in CALLER CALLEE; do clang --target=$triple -O2 -D$own -S -emit-llvm %s -o - | minillc -filetype=obj -o %t.o && clang --target=$triple -O2 -DONLY_OTHER -D$own -c %s -o %t.peer.o && run %t.o %t.peer.o || exit; done; done
+// $ for m in aarch64 arm; do machine $m; [[ $m == arm ]] && triple+=" -mfpu=neon"; for own in CALLER CALLEE; do clang --target=$triple -O2 -D$own -S -emit-llvm $FILE -o - | minillc -filetype=obj -o own.o && clang --target=$triple -O2 -DONLY_OTHER -D$own -c $FILE -o own.peer.o && run own.o own.peer.o || exit; done; done
 // Vectors of each size pass between our code and clang's, both ways. On ARM, clang follows the standard only with NEON.
 #define SHAPES(X) X(char, 2) X(char, 3) X(char, 4) X(char, 8) X(short, 2) X(short, 3) X(short, 8) X(int, 1) X(int, 3) \
   X(int, 8) X(float, 1) X(float, 2) X(float, 3) X(double, 1) X(double, 2) X(double, 4)

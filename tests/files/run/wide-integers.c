@@ -1,4 +1,4 @@
-// RUN: compile_and_run "-O1 -w -Xclang -fexperimental-max-bitint-width=256" -O2
+// $ compile_and_run "-O1 -w -Xclang -fexperimental-max-bitint-width=256" -O2
 // What is computed at run time equals what clang folds.
 typedef _BitInt(200) wide;
 typedef unsigned _BitInt(200) uwide;

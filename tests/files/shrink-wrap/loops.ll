@@ -1,15 +1,27 @@
-; RUN: minillc %s -o - | FileCheck %s
 declare void @step()
 
 ; Only a rare round calls, but the frame is built before the loop, and after the early exit.
-; CHECK-LABEL: rounds:
-; CHECK-NOT: sp
-; CHECK: cb{{n?}}z
-; CHECK: [sp, #-{{[0-9]+}}]!
-; CHECK-NEXT: .cfi_def_cfa_offset
-; CHECK: [[LOOP:.LBB0_[0-9]+]]:
-; CHECK-NOT: ]!
-; CHECK: bl step
+; $ code rounds
+; > rounds:
+; > 	cbz	x0, .LBB0_1
+; > .LBB0_5:
+; > 	str	x30, [sp, #-32]!
+; > .LBB0_2:
+; > 	ldr	w8, [x0]
+; > 	cmp	w8, #5
+; > 	b.eq	.LBB0_3
+; > .LBB0_4:
+; > 	ldrb	w8, [x0]
+; > 	tbnz	w8, #0, .LBB0_2
+; > .LBB0_6:
+; > 	ldr	x30, [sp], #32
+; > .LBB0_1:
+; > 	ret
+; > .LBB0_3:
+; > 	str	x0, [sp, #16]
+; > 	bl	step
+; > 	ldr	x0, [sp, #16]
+; > 	b	.LBB0_4
 define void @rounds(ptr %p) {
   %none = icmp eq ptr %p, null
   br i1 %none, label %done, label %loop

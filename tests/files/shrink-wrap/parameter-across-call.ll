@@ -1,15 +1,32 @@
-; RUN: minillc -mtriple=aarch64-linux-gnu -O2 %s -o - | FileCheck %s
-; RUN: minillc -mtriple=aarch64-linux-gnu -O2 -enable-shrink-wrap=false %s -o - | FileCheck %s --check-prefix=OFF
 ; %scale lives across the call, so it moves to a callee-saved register. That
 ; move, and with it the frame, belongs after the test of %count.
-; CHECK-LABEL: scaled:
-; CHECK-NOT: sp
-; CHECK: {{cbz|cbnz|b\.[a-z]+}}
-; CHECK: [sp
-; CHECK: bl measure
-; OFF-LABEL: scaled:
-; OFF: [sp
-; OFF: {{cbz|cbnz|b\.[a-z]+}}
+; $ code scaled -mtriple=aarch64-linux-gnu -O2
+; > scaled:
+; > 	cbz	x0, .LBB0_1
+; > .LBB0_2:
+; > 	stp	x30, x19, [sp, #-16]!
+; > 	mov	x19, x1
+; > 	bl	measure
+; > 	mul	x0, x0, x19
+; > 	ldp	x30, x19, [sp], #16
+; > 	ret
+; > .LBB0_1:
+; > 	mov	x0, #-1
+; > 	ret
+; $ code scaled -mtriple=aarch64-linux-gnu -O2 -enable-shrink-wrap=false
+; > scaled:
+; > 	stp	x30, x19, [sp, #-16]!
+; > 	cbz	x0, .LBB0_1
+; > .LBB0_2:
+; > 	mov	x19, x1
+; > 	bl	measure
+; > 	mul	x0, x0, x19
+; > 	ldp	x30, x19, [sp], #16
+; > 	ret
+; > .LBB0_1:
+; > 	mov	x0, #-1
+; > 	ldp	x30, x19, [sp], #16
+; > 	ret
 declare i64 @measure(i64)
 
 define i64 @scaled(i64 %count, i64 %scale) nounwind {

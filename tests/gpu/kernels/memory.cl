@@ -115,6 +115,13 @@ K(global_atomics) {
 
 // Here a pointer may be to any memory.
 NOINLINE u32 generic_atomics(u32 *shared, u32 *own, u32 x) { return ATOMICS(u32, i32, , shared, own, x); }
+NOINLINE u64 wide_atomics(u64 *shared, u64 *own, u64 x) { return ATOMICS(u64, i64, , shared, own, x); }
+
+K(wide_flat_atomics) {
+  GLOBAL u64 *wide = (GLOBAL u64 *)out + 1024;
+  u64 x = join(in[GID], in[GID + n]), own[7] = {1, 2, 3, 4, 5, 6, x};
+  wide[1024 + GID] = wide_atomics(wide, wide + 64 + GID, x) + wide_atomics(own, own + 6, ~x) + own[a % 7];
+}
 
 K(flat_atomics) {
   SHARED u32 cells[256];

@@ -390,6 +390,7 @@ pub(super) fn module(
             Definition::Alias { target, offset } => {
                 declare(out, module, symbol);
                 put!(out, "\t.set\t", name, ", ", Name(module, target), Addend(offset), "\n");
+                put!(out, (!data.is_function).then_some(("\t.size\t", (name, (", ", (data.size, "\n"))))));
             }
             _ => {}
         }

@@ -8,6 +8,7 @@ mod elf;
 mod lines;
 mod object;
 mod sections;
+mod symbols;
 mod unwind;
 
 use gimli::write::CallFrameInstruction;

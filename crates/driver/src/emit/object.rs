@@ -2,7 +2,7 @@
 
 use gimli::write::{Address, CommonInformationEntry, DebugFrame, EhFrame, FrameDescriptionEntry, FrameTable};
 use gimli::write::{CallFrameInstruction, RelocationTarget};
-use minillc_ir::llvm::{Chunk, Definition, Symbol};
+use minillc_ir::llvm::{Chunk, Definition, Linkage, Symbol};
 use minillc_ir::{Align, HashMap, Id, IdVec, Loc, Result, fail, id, refuse};
 
 use minillc_targets::{Description, Kernels, UnwindFormat};
@@ -63,8 +63,8 @@ pub struct Object<'a> {
     pub places: IdVec<Symbol, Option<Place>>,
     /// The run-time library's symbols that the module does not declare.
     pub externals: Vec<String>,
-    /// Each kernel, with the name and the place of its descriptor.
-    pub descriptors: Vec<(Symbol, Vec<u8>, Place)>,
+    /// Each kernel, with the place of its descriptor.
+    pub descriptors: Vec<(Symbol, Place)>,
     by_name: HashMap<Section<'a>, SectionId>,
 }
 
@@ -241,7 +241,7 @@ impl<'a> Object<'a> {
                 target: Target::Symbol(kernel),
                 addend: DISTANCE as i64,
             });
-            self.descriptors.push((kernel, [sections::linker_name(self.plan.module, kernel), b".kd"].concat(), place));
+            self.descriptors.push((kernel, place));
         }
         self.descriptors.sort_by_key(|descriptor| descriptor.0);
         for (name, contents, bytes) in
@@ -278,7 +278,9 @@ impl<'a> Object<'a> {
 
     fn external(&mut self, name: &str) -> Target {
         let known = self.externals.iter().position(|known| known == name).map(|index| Target::External(index as u32));
-        let declared = || self.plan.module.symbol_spelled(name).map(Target::Symbol);
+        // A private symbol's name means nothing to the linker.
+        let is_public = |&symbol: &Symbol| self.plan.module.symbols[symbol].linkage != Linkage::Private;
+        let declared = || self.plan.module.symbol_spelled(name).filter(is_public).map(Target::Symbol);
         known.or_else(declared).unwrap_or_else(|| {
             self.externals.push(name.to_owned());
             Target::External(self.externals.len() as u32 - 1)
@@ -301,6 +303,9 @@ impl<'a> Object<'a> {
         }
         let data = &mut self.sections[section];
         data.size = data.size.saturating_add(length);
+        data.turns.extend(
+            (data.section.contents == Contents::Code && data.turns.len().is_multiple_of(2)).then_some(place.offset),
+        );
         for &chunk in datum.chunks.iter().filter(|_| has_bytes) {
             let at = Place { section, offset: data.bytes.len() as u64, size: sections::chunk_length(chunk) };
             match chunk {
@@ -315,10 +320,17 @@ impl<'a> Object<'a> {
         Ok(())
     }
 
+    /// A symbol's place, as its address tells it. That of Thumb code is odd.
+    pub fn address(&self, symbol: Symbol) -> Option<Place> {
+        let is_odd = self.plan.module.symbols[symbol].is_function && self.plan.target.object_format().odd_functions;
+        self.places[symbol].map(|place| Place { offset: place.offset | u64::from(is_odd), ..place })
+    }
+
     /// A difference is a number if both symbols are in one section, and relative if the second is in this one.
     fn resolve(&mut self, &DataAddress { loc, at, symbol, minus, mut addend }: &DataAddress) -> Result<()> {
+        let (from, to) = (minus.map(|minus| self.address(minus)), self.address(symbol));
         let data = &mut self.sections[at.section];
-        match (minus.map(|minus| self.places[minus]), self.places[symbol]) {
+        match (from, to) {
             (None, _) => {}
             (Some(Some(minus)), Some(plus)) if plus.section == minus.section => {
                 let value = plus.offset.wrapping_sub(minus.offset).wrapping_add_signed(addend).to_le_bytes();

@@ -131,6 +131,9 @@ pub fn data<'a>(plan: &Plan<'a>) -> Result<Vec<Datum<'a>>> {
         let chunks = contents.of(&module.chunks);
         let is_own = |chunk: &Chunk| matches!(*chunk, Chunk::Address { symbol, .. } if module.symbols[symbol].thread_local.is_some());
         match (&*data.name, data.linkage) {
+            (b"llvm.global_ctors" | b"llvm.global_dtors", _) if module.data_layout.is_gpu && !chunks.is_empty() => {
+                refuse!(data.loc, "constructors and destructors on a GPU")
+            }
             (b"llvm.global_ctors", _) => {
                 all.extend(function_list(plan, data, chunks, ".init_array", Contents::Constructors))
             }
@@ -171,7 +174,8 @@ pub fn is_for_compiler(data: &SymbolData<'_>) -> bool {
         || data.section.as_deref() == Some(b"llvm.metadata")
 }
 
-/// The entries of a list of constructors or destructors: each a priority, a function and a pointer that we ignore.
+/// The entries of a list of constructors or destructors: each a priority, a function and perhaps a symbol whose
+/// group the entry belongs to.
 fn function_list<'a>(
     plan: &Plan<'a>,
     list: &SymbolData<'_>,
@@ -181,7 +185,7 @@ fn function_list<'a>(
 ) -> Vec<Datum<'a>> {
     const DEFAULT_PRIORITY: u32 = 65535;
     let word = u64::from(plan.target.isa().pointer_bits / 8);
-    let (mut offset, mut priority, mut entries) = (0, 0, Vec::new());
+    let (mut offset, mut priority, mut entries) = (0, 0, Vec::<Datum<'a>>::new());
     for &chunk in chunks {
         let length = chunk_length(chunk);
         match chunk {
@@ -201,7 +205,12 @@ fn function_list<'a>(
                     chunks: vec![chunk].into(),
                 });
             }
-            _ => priority = 0,
+            Chunk::Address { symbol, .. } => {
+                let group = plan.module.symbols[symbol].comdat.as_deref();
+                entries.last_mut().into_iter().for_each(|entry| entry.section.group = group);
+                priority = 0;
+            }
+            Chunk::Zeros(_) => priority = 0,
         }
         offset += length;
     }

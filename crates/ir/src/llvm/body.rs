@@ -87,6 +87,8 @@ pub enum Op {
         pointer: Value,
         value: Value,
         flags: MemFlags,
+        /// The memory is known to be a GPU's own, and not across a bus.
+        is_near: bool,
     },
     /// `cmpxchg`
     Exchange {

@@ -116,6 +116,9 @@ impl Module<'_> {
         }
         let mut users: IdVec<Symbol, Vec<Symbol>> = self.symbols.iter().map(|_| Vec::new()).collect();
         for (function, data) in self.symbols.entries() {
+            if let Definition::Alias { target, .. } = data.definition {
+                users[target].push(function);
+            }
             let Definition::Function { length, .. } = data.definition else { continue };
             for at in memchr::memchr_iter(b'@', &self.text[data.loc.offset()..][..length as usize]) {
                 let name = Cursor::new(self.text, Loc(data.loc.0 + at as u32)).name(1).ok();

@@ -17,6 +17,8 @@ pub enum Intrinsic {
     Identity,
     /// Returns this constant, whatever its arguments.
     Constant(i8),
+    /// Whether its argument is written as a number.
+    IsConstant,
     /// The size of an object that the optimiser could not determine.
     ObjectSize,
     /// A multiplication and an addition that may be fused.
@@ -69,7 +71,8 @@ impl Intrinsic {
             "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy" => Self::Identity,
             "launder.invariant.group" | "strip.invariant.group" | "arithmetic.fence" => Self::Identity,
             "threadlocal.address" => Self::Identity,
-            "is.constant" | "invariant.start" => Self::Constant(0),
+            "invariant.start" => Self::Constant(0),
+            "is.constant" => Self::IsConstant,
             "allow.runtime.check" | "allow.ubsan.check" => Self::Constant(-1),
             "objectsize" => Self::ObjectSize,
             "sadd.with.overflow" => Self::WithOverflow(G_SADDO),
@@ -137,7 +140,7 @@ impl Intrinsic {
             Self::Reduction(_) => b"iV",
             Self::WithOverflow(_) => b"oi=",
             Self::Identity => b"=*",
-            Self::Constant(_) | Self::Input(_) | Self::Assembly(_) | Self::Unknown => b"*",
+            Self::Constant(_) | Self::IsConstant | Self::Input(_) | Self::Assembly(_) | Self::Unknown => b"*",
             Self::FirstLane => b"iI",
             Self::FractionAndExponent => b"ef",
             Self::FractionAndWhole | Self::SineAndCosine => b"2f",

@@ -138,9 +138,8 @@ pub enum Compound {
 #[derive(Clone, Copy, Debug)]
 pub struct DataLayout {
     pub pointer_bits: fn(u8) -> u32,
-    /// Integers and floats are aligned to their size, up to this.
-    pub max_scalar_align: Align,
-    pub max_vector_align: Align,
+    /// Scalars and vectors are aligned to their size, but integers, and a CPU's vectors of 128 bits, to no more than this.
+    pub max_align: Align,
     /// The address spaces are a GPU's. Otherwise they are all the same memory.
     pub is_gpu: bool,
 }
@@ -256,7 +255,7 @@ impl<'a> Types<'a> {
         match ty.kind() {
             TypeKind::Void | TypeKind::Metadata => None,
             TypeKind::Compound => self.entry(ty)?.layout,
-            _ => Some(leaf_layout(self.bits(ty).into(), self.data_layout.max_scalar_align)),
+            _ => Some(self.leaf_layout(self.bits(ty).into(), ty.is_int())),
         }
     }
 
@@ -308,11 +307,19 @@ impl<'a> Types<'a> {
         }
     }
 
+    #[inline]
+    fn leaf_layout(&self, bits: u64, is_capped: bool) -> Layout {
+        let (bytes, natural) = (bits.div_ceil(8), Align::of(bits.div_ceil(8)));
+        let align = if is_capped { natural.min(self.data_layout.max_align) } else { natural };
+        Layout { size: align.round_up(bytes), align, leaves: 1, depth: 0 }
+    }
+
     fn lay_out(&self, compound: &Compound, places: &mut Vec<(u64, u64)>) -> Option<Layout> {
         match *compound {
             Compound::Opaque { .. } => None,
             Compound::Vector { len, element } => {
-                Some(leaf_layout(len * u64::from(self.bits(element)), self.data_layout.max_vector_align))
+                let bits = len * u64::from(self.bits(element));
+                Some(self.leaf_layout(bits, bits == 128 && !self.data_layout.is_gpu))
             }
             Compound::Array { len, element } => self.layout(element).map(|one| Layout {
                 size: one.size.saturating_mul(len),
@@ -377,11 +384,4 @@ impl<'a> Types<'a> {
             }
         }
     }
-}
-
-#[inline]
-fn leaf_layout(bits: u64, max_align: Align) -> Layout {
-    let bytes = bits.div_ceil(8);
-    let align = Align::of(bytes).min(max_align);
-    Layout { size: align.round_up(bytes), align, leaves: 1, depth: 0 }
 }

@@ -1,6 +1,6 @@
 //! The parts of a MIR file that no pass looks at, kept so that they can be written back unchanged.
 
-use super::{Inst, Slot, VReg};
+use super::{Inst, Mem, Slot, VReg};
 use crate::{Block, HashMap, Loc};
 
 /// Empty for a function that came from IR.
@@ -48,14 +48,17 @@ pub struct KeptInst {
     pub results: usize,
     /// Trailing items such as `debug-location !7`.
     pub trailers: Vec<String>,
-    /// What follows `::`.
-    pub memory: Option<String>,
+    /// What follows `::`, and what we made of that. The text is outdated once the instruction's own differs.
+    pub memory: Option<(String, Mem)>,
 }
 
 impl KeptInst {
     /// The texts that bear on what the instruction does, which its place in the source does not.
     pub fn meaning(&self) -> impl Iterator<Item = &String> {
-        let texts = [&self.flags, &self.name].into_iter().chain(&self.trailers).chain(&self.memory);
+        let texts = [&self.flags, &self.name]
+            .into_iter()
+            .chain(&self.trailers)
+            .chain(self.memory.iter().map(|memory| &memory.0));
         texts.filter(|text| !text.is_empty() && !text.starts_with("debug-location"))
     }
 }

@@ -279,7 +279,8 @@ impl Printer<'_> {
         }
         put!(out, function.location(inst).map(|node| (separator, ("debug-location !", node.0))));
 
-        if let Some(memory) = kept.filter(|_| data.opcode != generic::COPY).and_then(|kept| kept.memory.as_ref()) {
+        let written = kept.and_then(|kept| kept.memory.as_ref()).filter(|_| data.opcode != generic::COPY);
+        if let Some((memory, _)) = written.filter(|written| written.1 == data.mem) {
             put!(out, " :: ", memory);
         } else if data.mem.bytes > 0 {
             let mem = data.mem;

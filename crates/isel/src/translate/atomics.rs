@@ -1,6 +1,6 @@
 //! Atomic changes to memory. One that the target lacks is a loop around a comparing exchange.
 
-use minillc_ir::llvm::Value;
+use minillc_ir::llvm::{LOCAL_SPACE, Value};
 use minillc_ir::mir::generic::*;
 use minillc_ir::mir::{Llt, Mem, MemFlags, Opcode, Operand, Predicate, Probability, VReg, def};
 use minillc_ir::{Align, Block};
@@ -21,6 +21,9 @@ impl Translation<'_> {
     fn atomic(&mut self, opcode: Opcode, pointer: VReg, values: &[VReg], flags: MemFlags) -> Option<VReg> {
         let bits = self.builder.bits(values[0]).max(32);
         match crate::legalize::is_legal(self.target, self.builder.function.features, opcode, bits) {
+            true if self.target.gpu().is_some() && bits == 64 && self.builder.ty(pointer).address_space() == 0 => {
+                Some(self.flat_atomic(opcode, pointer, values, flags))
+            }
             true => Some(self.generic_atomic(opcode, pointer, values, flags)),
             false => self.target.atomic(&mut self.builder, opcode, pointer, values),
         }
@@ -33,6 +36,38 @@ impl Translation<'_> {
         let inst = self.builder.emit(opcode, &operands.collect::<SmallVec<[Operand; 4]>>());
         self.builder.function[inst].mem = access(ty, flags).in_space(space);
         old
+    }
+
+    /// A GPU has no atomic access of 64 bits to a work-item's own memory, where a plain one does as well.
+    fn flat_atomic(&mut self, opcode: Opcode, pointer: VReg, values: &[VReg], flags: MemFlags) -> VReg {
+        let (ty, [own, shared, after]) = (self.builder.ty(values[0]), [(); 3].map(|()| self.extra_block()));
+        let private = self.cast_address(self.builder.function.isa.stack_address, pointer);
+        let back = self.cast_address(self.builder.ty(pointer), private);
+        let is_private = self.builder.compare(Predicate::EQ, back, pointer);
+        self.branch_on(is_private, own, shared, None);
+        self.start_block(own);
+        let plain = self.builder.load(ty, private, access(ty, MemFlags::empty()));
+        let new = self.modified(opcode, plain, values);
+        self.builder.store(new, private, access(ty, MemFlags::empty()));
+        self.jump(after);
+        self.start_block(shared);
+        let atomic = self.generic_atomic(opcode, pointer, values, flags);
+        self.jump(after);
+        self.start_block(after);
+        let old = self.builder.function.new_vreg(ty);
+        self.builder.emit(G_PHI, &minillc_ir::operands![def(old), plain, own, atomic, shared]);
+        old
+    }
+
+    /// What an access leaves in memory that held `old`.
+    fn modified(&mut self, opcode: Opcode, old: VReg, values: &[VReg]) -> VReg {
+        if let &[expected, new] = values {
+            let is_expected = self.builder.compare(Predicate::EQ, old, expected);
+            return self.builder.select(is_expected, new, old);
+        }
+        let operation = OPERATIONS.iter().find(|known| known.0 == opcode);
+        let new = operation.map_or(values[0], |operation| self.builder.binary(operation.1, old, values[0]));
+        if opcode == G_ATOMICRMW_NAND { self.builder.with_constant(G_XOR, new, -1) } else { new }
     }
 
     /// Whether a load or a store is atomic, and wider than a plain one can be.
@@ -57,26 +92,27 @@ impl Translation<'_> {
         [old, self.builder.compare(Predicate::EQ, old, expected)]
     }
 
-    pub fn modify(&mut self, opcode: Opcode, pointer: Value, value: Value, flags: MemFlags) -> VReg {
+    pub fn modify(&mut self, opcode: Opcode, pointer: Value, value: Value, flags: MemFlags, is_near: bool) -> VReg {
         let (pointer, value) = (self.reg(pointer), self.reg(value));
         let ty = self.builder.ty(value);
-        if let Some(old) = self.atomic(opcode, pointer, &[value], flags) {
+        // The bus between a GPU and its host can only add and exchange.
+        let may_be_far =
+            self.target.gpu().is_some() && !is_near && self.builder.ty(pointer).address_space() != LOCAL_SPACE;
+        if (!may_be_far || matches!(opcode, G_ATOMICRMW_ADD | G_ATOMICRMW_XCHG))
+            && let Some(old) = self.atomic(opcode, pointer, &[value], flags)
+        {
             return old;
         }
         // The first guess may be wrong or torn, since the exchange checks it.
         let guess = self.builder.load(ty, pointer, access(ty, MemFlags::VOLATILE));
         self.repeat([guess], Probability::ratio(1, 32), |this, [expected]| {
-            let operation = OPERATIONS.iter().find(|known| known.0 == opcode);
-            let mut new = operation.map_or(value, |operation| this.builder.binary(operation.1, expected, value));
-            if opcode == G_ATOMICRMW_NAND {
-                new = this.builder.with_constant(G_XOR, new, -1);
-            }
+            let new = this.modified(opcode, expected, &[value]);
             let [old, is_done] = this.exchange(pointer, expected, new, flags);
             ([old], is_done)
         })[0]
     }
 
-    /// A loop of one block that carries some values. `step` gives the next ones, and whether the loop ends with those.
+    /// A loop that carries some values. `step` gives the next ones, and whether the loop ends with those.
     pub fn repeat<const N: usize>(
         &mut self,
         first: [VReg; N],
@@ -91,7 +127,10 @@ impl Translation<'_> {
             (self.builder.emit(G_PHI, &minillc_ir::operands![def(carried), first, before, first, body]), carried)
         });
         let (next, is_done) = step(self, phis.map(|phi| phi.1));
-        phis.iter().zip(next).for_each(|(phi, next)| self.builder.function.set_reg(phi.0, 3, next));
+        for ((phi, _), next) in phis.into_iter().zip(next) {
+            self.builder.function.set_reg(phi, 3, next);
+            self.builder.function.operands_mut(phi)[4] = self.current().into();
+        }
         self.branch_on(is_done, after, body, Some(again.complement()));
         self.start_block(after);
         next

@@ -186,7 +186,8 @@ impl Translation<'_> {
             _ => (self.reg(call.callee).into(), false),
         };
 
-        let fits = !in_memory && !may_vanish && plan.state.stack <= self.entry.stack_bytes && !plan.passes_memory();
+        let fits =
+            !in_memory && !may_vanish && plan.state.stack <= self.entry.stack_bytes && !plan.hinders_tail_call(callee);
         if fits && self.is_tail_position(call, inst.result, rest) && results.agrees_with(&self.own_results()?.0) {
             self.check_guard();
             plan.tail_call(&mut self.builder, callee, &values);

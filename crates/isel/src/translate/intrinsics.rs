@@ -1,7 +1,7 @@
 //! Calls of intrinsics.
 
 use minillc_ir::isa::UnitSet;
-use minillc_ir::llvm::{self, Call, FloatKind, Intrinsic, Passing, Type, Value};
+use minillc_ir::llvm::{self, Call, FloatKind, Intrinsic, Passing, Type, Value, ValueKind};
 use minillc_ir::mir::generic::*;
 use minillc_ir::mir::{Llt, Mem, Opcode, Operand, Predicate, VReg, def};
 use minillc_ir::{Align, Result, fail, refuse};
@@ -57,7 +57,11 @@ impl Translation<'_> {
             Intrinsic::Operation(opcode) | Intrinsic::WithOverflow(opcode) => {
                 let row = &ROWS[opcode.index()];
                 let inputs = row.operands.len() - usize::from(row.defs);
-                let inputs: Registers = arguments[..inputs].iter().map(|&value| self.reg(value)).collect();
+                let mut inputs: Registers = arguments[..inputs].iter().map(|&value| self.reg(value)).collect();
+                if opcode == G_FLDEXP && self.builder.ty(inputs[1]).element().bits() > 32 {
+                    inputs[1] = self.builder.with_constant(G_SMIN, inputs[1], i32::MAX.into());
+                    inputs[1] = self.builder.with_constant(G_SMAX, inputs[1], i32::MIN.into());
+                }
                 if row.defs > 0 {
                     let types = self.leaf_types(result_type).into_iter();
                     results.extend(types.map(|(leaf, _)| self.builder.function.new_vreg(self.llt(leaf))));
@@ -69,6 +73,11 @@ impl Translation<'_> {
             Intrinsic::Input(input) => results.push(self.input(input, ty)?),
             Intrinsic::Identity => results.push(self.reg(arguments[0])),
             Intrinsic::Constant(value) => results.push(self.builder.constant(ty, value.into())),
+            Intrinsic::IsConstant => {
+                let kind = self.body.value(arguments[0]).kind;
+                let is_number = matches!(kind, ValueKind::Int(_) | ValueKind::Wide(_) | ValueKind::Zero);
+                results.push(self.builder.constant(ty, is_number.into()));
+            }
             Intrinsic::ObjectSize => results.push(self.builder.constant(ty, if number(1) == Some(0) { -1 } else { 0 })),
             Intrinsic::MultiplyAdd => {
                 let [a, b, c] = [0, 1, 2].map(|index| self.reg(arguments[index]));
@@ -218,7 +227,7 @@ impl Translation<'_> {
 
     fn walk_frames(&mut self, intrinsic: Intrinsic, depth: i64) -> VReg {
         if let Some(own) = self.entry.return_address.filter(|_| intrinsic == Intrinsic::ReturnAddress && depth == 0) {
-            return own;
+            return self.target.unsigned_address(&mut self.builder, own);
         }
         let (ty, builder) = (self.builder.pointer_type(), &mut self.builder);
         let mem = Mem::new(ty.bytes(), Align::of(ty.bytes().into()));
@@ -229,7 +238,8 @@ impl Translation<'_> {
             return frame;
         }
         let place = builder.offset(frame, self.target.return_address_offset());
-        builder.load(ty, place, mem)
+        let address = builder.load(ty, place, mem);
+        self.target.unsigned_address(builder, address)
     }
 
     /// Without its sign, a float's class is a range of its bits read as an integer.

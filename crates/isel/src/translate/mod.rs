@@ -198,7 +198,9 @@ impl Translation<'_> {
                 self.freeze(value)
             }
             Op::Extract { aggregate, first_leaf } => self.regs(aggregate)[first_leaf as usize],
-            Op::Modify { opcode, pointer, value, flags } => self.modify(opcode, pointer, value, flags),
+            Op::Modify { opcode, pointer, value, flags, is_near } => {
+                self.modify(opcode, pointer, value, flags, is_near)
+            }
             Op::Alloca { ty, count, align } => self.alloca(ty, count, align)?,
             _ => unreachable!("this has no scalar result"),
         };
@@ -214,7 +216,7 @@ impl Translation<'_> {
                 if flags.contains(MemFlags::ATOMIC)
                     && self.is_wide_atomic(self.llt(self.body.value(value).ty), flags) =>
             {
-                self.modify(G_ATOMICRMW_XCHG, pointer, value, flags);
+                self.modify(G_ATOMICRMW_XCHG, pointer, value, flags, false);
             }
             Op::Store { value, pointer, align, flags } => {
                 let (align, pointer) = (self.true_align(pointer, align), self.reg(pointer));
@@ -285,8 +287,16 @@ impl Translation<'_> {
 
     /// Each use of an undefined value may see different bits, so a frozen one has to be given some.
     fn freeze(&mut self, value: VReg) -> VReg {
-        let undefined = self.builder.defined_by(value, G_IMPLICIT_DEF).is_some();
-        if undefined { self.builder.constant(self.builder.ty(value), 0) } else { value }
+        let cast_from = |&reg: &VReg| {
+            let casts = [G_TRUNC, G_BITCAST, G_INTTOPTR, G_PTRTOINT].into_iter();
+            casts.filter_map(|cast| self.builder.defined_by(reg, cast)).find_map(|operands| operands[1].as_vreg())
+        };
+        let mut sources = std::iter::successors(Some(value), cast_from).take(8);
+        if sources.any(|source| self.builder.defined_by(source, G_IMPLICIT_DEF).is_some()) {
+            self.builder.constant(self.builder.ty(value), 0)
+        } else {
+            value
+        }
     }
 
     #[inline]

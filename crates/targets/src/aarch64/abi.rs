@@ -3,7 +3,8 @@
 use minillc_ir::Align;
 use minillc_ir::isa::{Bank, Class, Features};
 use minillc_ir::llvm::{Convention, PassingFlags, ThreadModel};
-use minillc_ir::mir::{Inst, Llt, Mem, Opcode, Operand, SlotKind, VReg};
+use minillc_ir::mir::generic::COPY;
+use minillc_ir::mir::{Inst, Llt, Mem, Opcode, Operand, SlotKind, VReg, def};
 use minillc_ir::pass::Pass;
 use minillc_isel::{
     Assignment, BankSelector, Builder, CallOpcodes, Group, InlineSyntax, LegalRule, Lowering, Piece, Place, Selector,
@@ -113,7 +114,8 @@ impl Lowering for AArch64 {
         }
         // A group goes wholly in registers or wholly on the stack, and after that no register of its kind is used.
         let next = if group.float { &mut state.floats } else { &mut state.ints };
-        let first = if !group.float && group.align >= STACK_ALIGN { next.next_multiple_of(2) } else { *next };
+        let is_paired = !group.float && group.align >= STACK_ALIGN && !state.is_result;
+        let first = if is_paired { next.next_multiple_of(2) } else { *next };
         let end = first + pieces.len() as u32;
         *next = end.min(ARGUMENT_REGISTERS);
         let mut align =
@@ -159,5 +161,12 @@ impl Lowering for AArch64 {
 
     fn return_address_offset(&self) -> i64 {
         8
+    }
+
+    /// Any caller may have signed its own, whatever this function does.
+    fn unsigned_address(&self, builder: &mut Builder<'_>, address: VReg) -> VReg {
+        builder.emit(COPY, &[def(reg::LR), address.into()]);
+        builder.emit(op::XPACLRI, &[Operand::implicit_def(reg::LR), Operand::implicit_use(reg::LR)]);
+        builder.unary(COPY, builder.ty(address), reg::LR)
     }
 }

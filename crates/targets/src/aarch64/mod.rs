@@ -76,12 +76,7 @@ impl Target for AArch64 {
     }
 
     fn data_layout(&self) -> DataLayout {
-        DataLayout {
-            pointer_bits: |_| 64,
-            max_scalar_align: Align::of(16),
-            max_vector_align: Align::of(1 << 12),
-            is_gpu: false,
-        }
+        DataLayout { pointer_bits: |_| 64, max_align: Align::of(16), is_gpu: false }
     }
 
     fn passes(&self) -> &'static [TargetPass] {

@@ -117,11 +117,12 @@ fn data_relocation(bytes: u8, relative: bool) -> Option<u32> {
     Some(257 + rank as u32 + 3 * u32::from(relative))
 }
 
-/// `GNU_PROPERTY_AARCH64_FEATURE_1_AND`, with a bit each for branch targets and signed returns.
+/// `GNU_PROPERTY_AARCH64_FEATURE_1_AND`, with a bit each for branch targets, signed returns and a guarded stack.
 fn description(module: &Module<'_>, _: Features) -> Option<Description> {
     const NT_GNU_PROPERTY_TYPE_0: u32 = 5;
     let has = |flag| u32::from(module.flag(flag).is_some_and(|value| value != 0));
-    let features = has("branch-target-enforcement") | has("sign-return-address") << 1;
+    let features =
+        has("branch-target-enforcement") | has("sign-return-address") << 1 | has("guarded-control-stack") << 2;
     let words = [4, 16, NT_GNU_PROPERTY_TYPE_0, u32::from_le_bytes(*b"GNU\0"), 0xc000_0000, 4, features, 0];
     (features != 0).then(|| Description {
         section: ".note.gnu.property",

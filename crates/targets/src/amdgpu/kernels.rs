@@ -292,12 +292,14 @@ impl<'a> Launch<'a> {
             ".private_segment_fixed_size": self.total.stack,
             ".sgpr_count": self.scalars(),
             ".symbol": format!("{name}.kd"),
-            ".uniform_work_group_size": u8::from(launch.has_even_groups),
             ".uses_dynamic_stack": self.total.is_dynamic,
             ".vgpr_count": self.total.vectors,
             ".wavefront_size": if self.is_gfx11 { 32 } else { 64 },
         });
         self.kernel.required_size.into_iter().for_each(|size| entry[".reqd_workgroup_size"] = json!(size));
+        if launch.has_even_groups {
+            entry[".uniform_work_group_size"] = 1.into();
+        }
         if self.is_gfx11 {
             entry[".workgroup_processor_mode"] = 1.into();
         }

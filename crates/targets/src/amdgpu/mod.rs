@@ -76,8 +76,7 @@ impl Target for Amdgpu {
     fn data_layout(&self) -> DataLayout {
         DataLayout {
             pointer_bits: |space| if matches!(space, 2 | space::LOCAL | space::PRIVATE | 6) { 32 } else { 64 },
-            max_scalar_align: Align::of(8),
-            max_vector_align: Align::of(1 << 12),
+            max_align: Align::of(8),
             is_gpu: true,
         }
     }

@@ -47,6 +47,7 @@ fn elf_identity(module: &Module<'_>, features: Features) -> (u32, u8, u8) {
     let flags = elf_number(features) | u32::from(features.has(has::GFX900)) << 8;
     match features.has(has::HSA) {
         true => (flags, 64, (version(module) - 2) as u8),
+        false if features.has(has::MESA) => (flags, 66, 0),
         false => (flags, if features.has(has::PAL) { 65 } else { 0 }, 0),
     }
 }

@@ -17,6 +17,7 @@ pub mod has {
     pub const MEMORY: Features = Features(1 << 4);
     pub const HSA: Features = Features(1 << 5);
     pub const PAL: Features = Features(1 << 6);
+    pub const MESA: Features = Features(1 << 10);
     /// The function is a kernel or a shader.
     pub const ENTRY: Features = Features(1 << 7);
     /// A whole work-group fits with so many vector registers for each wave.
@@ -68,7 +69,7 @@ pub fn features(processor: &Processor<'_>) -> Result<Features, String> {
             _ => {}
         }
     }
-    // The waves of a group share the registers of four SIMDs: 256 each on gfx900, and 1,536 on gfx1100.
+    // The waves of a group share the registers of four SIMDs: 256 each on gfx900, and 1,536 on gfx1100, in blocks of 24.
     let group_size = if processor.max_group_size == 0 { 1024 } else { processor.max_group_size };
     let is_shader = processor.convention == minillc_ir::llvm::Convention::PixelShader;
     let conditions = [
@@ -77,9 +78,10 @@ pub fn features(processor: &Processor<'_>) -> Result<Features, String> {
         (generation >= 11, has::GFX11),
         (processor.system.contains("amdhsa"), has::HSA),
         (processor.system.contains("amdpal"), has::PAL),
+        (processor.system.contains("mesa3d"), has::MESA),
         (processor.convention.is_entry(), has::ENTRY),
         (is_shader || generation >= 10 || group_size <= 512, has::VGPRS_128),
-        (is_shader || group_size <= if generation >= 10 { 768 } else { 256 }, has::VGPRS_256),
+        (is_shader || group_size <= if generation >= 10 { 640 } else { 256 }, has::VGPRS_256),
     ];
     Ok(conditions.iter().filter(|it| it.0).fold(own.unwrap_or_default(), |all, it| all.with(it.1)))
 }

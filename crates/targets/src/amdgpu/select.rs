@@ -31,7 +31,9 @@ pub fn select(s: &mut Selector<'_>, inst: Inst) -> bool {
     let is_selected = rules::select(s, inst);
     if mem.flags.contains(MemFlags::ORDERED) && !is_store {
         fence(s, Ordering::Acquire as i64, Scope::System as i64);
-    } else if mem.flags.contains(MemFlags::VOLATILE) && matches!(mem.space(), space::FLAT | space::GLOBAL) {
+    } else if mem.flags.contains(MemFlags::VOLATILE)
+        && matches!(mem.space(), space::FLAT | space::GLOBAL | space::PRIVATE)
+    {
         fence(s, Ordering::Release as i64, Scope::System as i64);
     }
     is_selected

@@ -1,7 +1,7 @@
 //! What instructions do to the stack, for the validator.
 
 use minillc_ir::isa::{Stack, StackEffect, Traits};
-use minillc_ir::mir::{Function, Inst, Operand};
+use minillc_ir::mir::{Function, Inst, MemFlags, Operand};
 
 use super::abi::STACK_ALIGN;
 use super::instructions::op::*;
@@ -35,6 +35,8 @@ fn effect(function: &Function, inst: Inst) -> Option<StackEffect> {
         _ if function.is(inst, Traits::LOAD) => SCRATCH_LOAD_DWORD_SADDR,
         _ => SCRATCH_STORE_DWORD_SADDR,
     };
-    let has_policy = operands.get(3).and_then(Operand::as_imm).is_some_and(|policy| policy != 0);
+    // The cache policy of a volatile access follows from its memory operand.
+    let is_volatile = function[inst].mem.flags.contains(MemFlags::VOLATILE);
+    let has_policy = operands.get(3).and_then(Operand::as_imm).is_some_and(|policy| policy != 0 && !is_volatile);
     Some(StackEffect::single(family, bytes, operands[1], operands[2].as_imm().filter(|_| !has_policy)?))
 }

@@ -37,7 +37,7 @@ const HELPERS: [(&str, &str, usize); 19] = [
 /// Takes core registers for `words` words, and returns the first and how many. There are fewer than asked only if the
 /// rest can start the stack.
 fn take_core(state: &mut Assignment, words: u32, align: Align) -> (u16, u16) {
-    let first = state.ints.next_multiple_of(if align > WORD { 2 } else { 1 }).min(CORE_REGISTERS);
+    let first = state.ints.next_multiple_of(if align > WORD && !state.is_result { 2 } else { 1 }).min(CORE_REGISTERS);
     state.ints = (first + words).min(CORE_REGISTERS);
     (first as u16, if first + words <= CORE_REGISTERS || state.stack == 0 { (state.ints - first) as u16 } else { 0 })
 }

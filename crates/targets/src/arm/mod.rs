@@ -58,12 +58,7 @@ impl Target for Arm {
     }
 
     fn data_layout(&self) -> DataLayout {
-        DataLayout {
-            pointer_bits: |_| 32,
-            max_scalar_align: Align::of(8),
-            max_vector_align: Align::of(8),
-            is_gpu: false,
-        }
+        DataLayout { pointer_bits: |_| 32, max_align: Align::of(8), is_gpu: false }
     }
 
     fn passes(&self) -> &'static [TargetPass] {

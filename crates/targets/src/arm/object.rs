@@ -6,7 +6,7 @@ use minillc_ir::Align;
 use minillc_ir::isa::Features;
 use minillc_ir::llvm::Module;
 
-use super::processor::{D32, DIVIDE, FUSED_MULTIPLY_ADD};
+use super::processor::{D32, DIVIDE, FUSED_MULTIPLY_ADD, NEON, V8};
 use crate::{Description, ObjectFormat, UnwindFormat};
 
 /// Each is the number of its relocation.
@@ -45,7 +45,11 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
 
 fn description(module: &Module<'_>, features: Features) -> Option<Description> {
     const SHT_ARM_ATTRIBUTES: u32 = 0x7000_0003;
+    let (arch, arch_number) = if features.has(V8) { ("armv8-a", 14) } else { ("armv7-a", 10) };
     let (fpu, fpu_number) = match (features.has(FUSED_MULTIPLY_ADD), features.has(D32)) {
+        (true, true) if features.has(V8.with(NEON)) => ("neon-fp-armv8", 7),
+        (true, true) if features.has(NEON) => ("neon-vfpv4", 5),
+        (false, true) if features.has(NEON) => ("neon", 3),
         (false, true) => ("vfpv3", 3),
         (false, false) => ("vfpv3-d16", 4),
         (true, true) => ("vfpv4", 5),
@@ -53,11 +57,13 @@ fn description(module: &Module<'_>, features: Features) -> Option<Description> {
     };
     let flag = |name| module.flag(name).map(|value| value as u8 & 0x7f);
     let attributes = [
-        (6, Some(10)),   // CPU_arch: v7
+        (6, Some(arch_number)),
         (7, Some(b'A')), // CPU_arch_profile
         (8, Some(1)),    // ARM_ISA_use
         (9, Some(2)),    // THUMB_ISA_use: Thumb-2
         (10, Some(fpu_number)),
+        (12, features.has(NEON).then_some(fpu_number / 2)), // Advanced_SIMD_arch
+        (17, Some(2)),                                      // ABI_PCS_GOT_use
         (18, flag("wchar_size")),
         (20, Some(1)), // ABI_FP_denormal: IEEE
         (23, Some(3)), // ABI_FP_number_model: IEEE
@@ -66,10 +72,11 @@ fn description(module: &Module<'_>, features: Features) -> Option<Description> {
         (26, flag("min_enum_size").map(|bytes| if bytes == 1 { 1 } else { 2 })),
         (28, Some(1)),                           // ABI_VFP_args
         (34, Some(1)),                           // CPU_unaligned_access
+        (38, Some(1)),                           // ABI_FP_16bit_format: IEEE
         (44, features.has(DIVIDE).then_some(2)), // DIV_use
     ];
     let divide = if features.has(DIVIDE) { "\t.arch_extension\tidiv\n" } else { "" };
-    let mut directives = format!("\t.syntax\tunified\n\t.arch\tarmv7-a\n{divide}\t.fpu\t{fpu}\n\t.thumb\n");
+    let mut directives = format!("\t.syntax\tunified\n\t.arch\t{arch}\n{divide}\t.fpu\t{fpu}\n\t.thumb\n");
     let mut values = Vec::new();
     for (tag, value) in attributes.into_iter().filter_map(|(tag, value)| Some((tag, value?))) {
         let _ = writeln!(directives, "\t.eabi_attribute\t{tag}, {value}");

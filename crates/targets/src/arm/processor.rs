@@ -8,6 +8,10 @@ pub const DIVIDE: Features = Features(1);
 /// The registers `d16` to `d31`.
 pub const D32: Features = Features(2);
 pub const FUSED_MULTIPLY_ADD: Features = Features(4);
+/// These matter only to the assembler of inline assembly.
+pub const NEON: Features = Features(8);
+pub const V8: Features = Features(16);
+
 const VFP4: Features = D32.with(FUSED_MULTIPLY_ADD);
 const ALL: Features = VFP4.with(DIVIDE);
 
@@ -16,8 +20,10 @@ fn of_architecture(version: &str) -> Option<Features> {
     match version {
         "" | "v7" | "v7a" | "v7-a" | "v7l" | "v7hl" => Some(Features::NONE),
         "v7ve" | "v7s" | "v7k" => Some(DIVIDE),
-        "v8" | "v8l" | "v9" => Some(ALL),
-        _ => ((version.starts_with("v8") || version.starts_with("v9")) && version.ends_with('a')).then_some(ALL),
+        "v8" | "v8l" | "v9" => Some(ALL.with(V8)),
+        _ => {
+            ((version.starts_with("v8") || version.starts_with("v9")) && version.ends_with('a')).then_some(ALL.with(V8))
+        }
     }
 }
 
@@ -43,8 +49,10 @@ pub fn features(processor: &Processor<'_>) -> Result<Features, String> {
         features = match &*change {
             "+hwdiv" => features.with(DIVIDE),
             "-hwdiv" => features.without(DIVIDE),
-            "+d32" | "+neon" | "+vfp3" => features.with(D32),
-            "-d32" => features.without(D32),
+            "+d32" | "+vfp3" => features.with(D32),
+            "+neon" => features.with(D32).with(NEON),
+            "-neon" => features.without(NEON),
+            "-d32" => features.without(D32).without(NEON),
             "+vfp4" | "+fp-armv8" => features.with(VFP4),
             "+vfp4d16" | "+fp-armv8d16" => features.with(FUSED_MULTIPLY_ADD),
             "-vfp4d16" | "-vfp4d16sp" | "-fp16" => features.without(FUSED_MULTIPLY_ADD),
@@ -66,6 +74,7 @@ pub fn features(processor: &Processor<'_>) -> Result<Features, String> {
             | "-vfp2sp"
             | "-vfp3d16"
             | "-vfp3d16sp" => return Err(refused()),
+            "+read-tp-tpidrurw" | "+read-tp-tpidrprw" => return Err(refused()),
             name if name.starts_with("+harden-sls") => return Err(refused()),
             name if name.starts_with("+armv") => features.with(version(&name[1..]).ok_or_else(refused)?),
             _ => features,

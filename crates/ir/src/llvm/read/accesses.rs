@@ -98,7 +98,7 @@ impl FunctionReader<'_, '_> {
         if opcode != G_ATOMICRMW_XCHG && (ty.is_pointer() || ty.is_float() != name.starts_with(b"f")) {
             return Err(self.wrong_operand(at, ty));
         }
-        Ok((Op::Modify { opcode, pointer, value, flags }, ty))
+        Ok((Op::Modify { opcode, pointer, value, flags, is_near: false }, ty))
     }
 
     pub fn exchange(&mut self, loc: Loc) -> Read {

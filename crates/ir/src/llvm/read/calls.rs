@@ -14,6 +14,8 @@ impl Reader<'_, '_> {
     pub(crate) fn check_passing(&self, loc: Loc, ty: Type, passing: Passing) -> Result<()> {
         if passing.flags.intersects(PassingFlags::BY_VALUE | PassingFlags::STRUCT_RETURN) && !ty.is_pointer() {
             fail!(loc, "`byval` and `sret` apply only to pointers");
+        } else if self.module.data_layout.is_gpu && passing.align.bytes() > 16 {
+            refuse!(loc, "an argument on a GPU's stack that is aligned to more than 16 bytes");
         }
         Ok(())
     }
@@ -160,11 +162,17 @@ impl FunctionReader<'_, '_> {
             arguments.of(&self.body.arguments).iter().map(|argument| self.reader.pool.values[argument.value]);
         let count = arguments.len();
         let first = arguments.clone().next().map_or(Type::VOID, |argument| argument.ty);
-        let is_lanewise =
-            matches!(intrinsic, Intrinsic::Operation(_) | Intrinsic::MultiplyAdd | Intrinsic::IsFloatClass);
+        let is_lanewise = matches!(
+            intrinsic,
+            Intrinsic::Operation(_) | Intrinsic::Identity | Intrinsic::MultiplyAdd | Intrinsic::IsFloatClass
+        );
         let takes_vectors = matches!(
             intrinsic,
-            Intrinsic::Hint | Intrinsic::Reduction(_) | Intrinsic::WithOverflow(_) | Intrinsic::FirstLane
+            Intrinsic::Hint
+                | Intrinsic::IsConstant
+                | Intrinsic::Reduction(_)
+                | Intrinsic::WithOverflow(_)
+                | Intrinsic::FirstLane
         );
         if intrinsic == Intrinsic::Unknown || (types.is_vector(first) && !is_lanewise && !takes_vectors) {
             refuse!(loc, "the intrinsic `{}`", name());
@@ -192,7 +200,7 @@ impl FunctionReader<'_, '_> {
             b'2' => is_pair(ty, Some(first)),
             b'I' => types.is_vector(ty) && types.lanes(ty).1.is_int(),
             b'=' => ty == first,
-            _ => ty != Type::VOID && !ty.is_compound(),
+            _ => ty != Type::VOID && (!ty.is_compound() || intrinsic == Intrinsic::Identity && types.is_vector(ty)),
         });
         let has_extra = matches!(intrinsic, Intrinsic::Reduction(_)) && count >= signature.len();
         if matching.count() != signature.len()

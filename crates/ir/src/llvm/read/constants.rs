@@ -325,7 +325,16 @@ impl AddressWalk {
             fail!(loc, "an index must be an integer");
         }
         if !std::mem::take(&mut self.first) {
-            match (types.compound(self.ty), kind) {
+            // A field's number may be given once for each lane.
+            let field = match kind {
+                ValueKind::Members(lanes) => {
+                    let mut kinds = lanes.of(&reader.pool.members).iter().map(|&lane| reader.pool.values[lane].kind);
+                    kinds.next().filter(|&first| kinds.all(|kind| kind == first)).unwrap_or(kind)
+                }
+                ValueKind::Zero => ValueKind::Int(0),
+                _ => kind,
+            };
+            match (types.compound(self.ty), field) {
                 (Some(&(Compound::Array { element, .. } | Compound::Vector { element, .. })), _) => self.ty = element,
                 (Some(Compound::Struct { .. }), ValueKind::Int(field))
                     if let Some(member) = types.member(self.ty, field as u64) =>

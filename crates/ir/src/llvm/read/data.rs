@@ -1,6 +1,6 @@
 //! Turning an initializer into the bytes and addresses that a variable starts with.
 
-use crate::llvm::{Chunk, Constants, Symbol, Types, Value, ValueData, ValueKind};
+use crate::llvm::{Chunk, Constants, Symbol, Type, TypeKind, Types, Value, ValueData, ValueKind};
 use crate::mir::generic::*;
 use crate::{List, zero_extend};
 
@@ -32,6 +32,13 @@ pub fn evaluate(pool: &Constants, types: Types<'_>, value: Value) -> Option<Sum>
         }
         ValueKind::Expression(G_ADDRSPACE_CAST, inner, None) if bits(inner) == bits(value) => {
             evaluate(pool, types, inner)?
+        }
+        // In a GPU's local and private memory, 0 is an address like any other.
+        ValueKind::Expression(G_ADDRSPACE_CAST, inner, None)
+            if pool.values[inner].kind == ValueKind::Int(0)
+                && matches!(pool.values[value].ty.kind(), TypeKind::Pointer(3 | 5)) =>
+        {
+            number(-1)
         }
         ValueKind::Expression(opcode, left, Some(right)) => {
             let (a, b) = (evaluate(pool, types, left)?, evaluate(pool, types, right)?);
@@ -75,14 +82,22 @@ impl DataWriter<'_> {
             ValueKind::String(bytes) => self.bytes(bytes.of(&self.pool.bytes).iter().copied()),
             ValueKind::Int(number) => self.number(&[number as u64], self.types.bits(ty)),
             ValueKind::Wide(words) => self.number(words.of(&self.pool.words), self.types.bits(ty)),
+            // The lanes of a vector are packed bit by bit.
+            ValueKind::Members(lanes) if self.types.is_vector(ty) && self.is_packed(self.types.lanes(ty).1) => {
+                let (bits, mut packed) = (self.types.bits(ty) as usize / lanes.len(), vec![0; stored]);
+                for (&lane, first) in lanes.of(&self.pool.members).iter().zip((0..).step_by(bits)) {
+                    let number = evaluate(self.pool, self.types, lane).filter(|it| it.symbol.or(it.minus).is_none())?;
+                    (0..bits)
+                        .for_each(|bit| packed[(first + bit) / 8] |= (number.addend >> bit & 1) << ((first + bit) % 8));
+                }
+                self.bytes(packed.into_iter().map(|byte| byte as u8))
+            }
             ValueKind::Members(members) => {
                 let mut written = 0;
                 for (&member, index) in members.of(&self.pool.members).iter().zip(0..) {
                     let (member_ty, offset, _) = self.types.member(ty, index)?;
                     let member_size = self.types.size(member_ty);
-                    // The lanes of a vector are packed bit by bit.
-                    (!self.types.is_vector(ty) || u64::from(self.types.bits(member_ty)) == 8 * member_size)
-                        .then_some(())?;
+
                     self.zeros(offset - written);
                     self.write(member)?;
                     written = offset + member_size;
@@ -100,6 +115,11 @@ impl DataWriter<'_> {
         };
         self.zeros(size - written);
         Some(())
+    }
+
+    /// Whether a lane takes less room in a vector than it would in an array.
+    fn is_packed(&self, lane: Type) -> bool {
+        u64::from(self.types.bits(lane)) != 8 * self.types.size(lane)
     }
 
     /// Writes `bits` bits of a number that is sign-extended past its last word.

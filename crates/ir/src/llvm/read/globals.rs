@@ -4,8 +4,10 @@ use std::borrow::Cow;
 
 use super::outline::{Item, ItemKind, block_address};
 use super::{Cursor, Name, Outline, Reader};
-use crate::llvm::{Attributes, Chunk, Constants, DataLayout, Definition, Linkage, Module, Symbol, SymbolData};
-use crate::{HashMap, Id, Loc, Result, fail};
+use crate::llvm::{
+    Attributes, Chunk, Constants, DataLayout, Definition, FunctionFlags, Linkage, Module, Symbol, SymbolData,
+};
+use crate::{HashMap, Id, Loc, Result, fail, refuse};
 
 impl<'a> Outline<'a> {
     /// Parses everything but the function bodies.
@@ -60,6 +62,7 @@ impl<'a> Outline<'a> {
         if let Some(flags) = self.module_flags {
             module.flags = Reader::new(Cursor::new(module.text, flags), &module, &mut pool).module_flags()?;
         }
+        module.protect_branches()?;
         module.resolve_aliases()?;
         module.lay_out_local_memory()?;
         (module.types, module.chunks, module.bytes) = (pool.types, chunks, bytes);
@@ -139,7 +142,7 @@ impl<'a> Module<'a> {
                     return Err(reader.cursor.expected("an attribute"));
                 }
                 reader.finish(item)?;
-                self.keeps_calls_apart |= attributes.flags.contains(crate::llvm::FunctionFlags::NO_MERGE);
+                self.keeps_calls_apart |= attributes.flags.contains(FunctionFlags::NO_MERGE);
                 self.attribute_groups.insert(number, attributes);
             }
             ItemKind::Type(_) => {}
@@ -168,6 +171,21 @@ impl<'a> Module<'a> {
                 symbol
             });
         }
+    }
+
+    /// Before LLVM 19, branch protection was asked for by the module's flags alone, with the value 1.
+    fn protect_branches(&mut self) -> Result<()> {
+        let mut flags = FunctionFlags::empty();
+        flags.set(FunctionFlags::BRANCH_TARGETS, self.flag("branch-target-enforcement") == Some(1));
+        flags.set(FunctionFlags::SIGN_SAVED_RETURN, self.flag("sign-return-address") == Some(1));
+        flags.set(FunctionFlags::SIGN_EVERY_RETURN, self.flag("sign-return-address-all") == Some(1));
+        if let Some((function, _)) = self.functions().next()
+            && self.flag("sign-return-address-with-bkey") == Some(1)
+        {
+            refuse!(self.symbols[function].loc, "signing return addresses with the B key");
+        }
+        self.symbols.iter_mut().for_each(|data| data.attributes.flags |= flags);
+        Ok(())
     }
 
     /// Marks what `llvm.used` lists, and whatever shares a named section with that.
@@ -203,6 +221,7 @@ impl<'a> Module<'a> {
             if self.symbols[alias].thread_local.is_some() != self.symbols[target].thread_local.is_some() {
                 fail!(self.symbols[alias].loc, "an alias must be thread-local if and only if its target is");
             }
+            self.symbols[alias].is_function = self.symbols[target].is_function;
             self.symbols[alias].definition = Definition::Alias { target, offset };
         }
         Ok(())

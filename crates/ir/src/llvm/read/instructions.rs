@@ -82,7 +82,7 @@ impl<'a> FunctionReader<'a, '_> {
         }
     }
 
-    /// `!name !node`. Only locations, branch weights and the mark of a load that nothing has changed matter to us.
+    /// `!name !node`. Only locations, branch weights and what a GPU may assume of memory matter to us.
     #[inline]
     fn attachment(&mut self, loc: Loc, op: &mut Op) -> Result<()> {
         let cursor = &mut self.reader.cursor;
@@ -98,6 +98,7 @@ impl<'a> FunctionReader<'a, '_> {
                     let node = self.reader.module.open_tuple(*cursor)?;
                     *weighted = self.branch_weights(node)?;
                 }
+                (b"amdgpu.no.fine.grained.memory", Op::Modify { is_near, .. }) => *is_near = true,
                 (b"amdgpu.noclobber", Op::Load { flags, .. }) => *flags |= MemFlags::UNCLOBBERED,
                 _ => {}
             }

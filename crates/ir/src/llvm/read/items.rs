@@ -11,6 +11,9 @@ use crate::llvm::{
 };
 use crate::{Align, List, Loc, Result, fail, refuse};
 
+/// More than any input can ask for.
+const UNSTATED: Align = Align::of(1 << 63);
+
 impl<'a> Reader<'a, '_> {
     pub(super) fn finish(&self, item: &Item<'_>) -> Result<()> {
         if self.cursor.loc() == item.end { Ok(()) } else { Err(self.cursor.expected("a definition or a declaration")) }
@@ -42,6 +45,8 @@ impl<'a> Reader<'a, '_> {
                     continue;
                 }
                 b"default"
+                | b"dllexport"
+                | b"dllimport"
                 | b"dso_preemptable"
                 | b"unnamed_addr"
                 | b"local_unnamed_addr"
@@ -88,6 +93,17 @@ impl<'a> Reader<'a, '_> {
                 }
             }
             match &*name.spelling() {
+                b"kernel_arg_base_type" | b"kernel_arg_type_qual" => {
+                    let mut words = self.module.open_tuple(after_name)?;
+                    while words.eat(b'!') {
+                        let word = words.raw_string()?;
+                        let is_image = word.starts_with(b"image") && word.ends_with(b"_t") && word[5].is_ascii_digit();
+                        if is_image || matches!(word, b"sampler_t" | b"queue_t" | b"pipe") {
+                            refuse!(loc, "a kernel's argument of the kind `{}`", word.escape_ascii());
+                        }
+                        words.eat(b',');
+                    }
+                }
                 b"dbg" => data.description = Node::at(&after_name),
                 // It records where a compiler has put the variable, and we choose that afresh.
                 b"absolute_symbol" if data.address_space == LOCAL_SPACE => {}
@@ -158,10 +174,17 @@ impl<'a> Reader<'a, '_> {
             }
             _ => return Err(start.expected("`global`, `constant` or `alias`")),
         }
+        let own_align = std::mem::replace(&mut data.align, UNSTATED);
         while self.cursor.eat(b',') {
             if !self.property(data)? {
                 return Err(self.cursor.expected("a property of the variable"));
             }
+        }
+        if data.align == UNSTATED {
+            // The optimiser counts on the alignment that LLVM prefers, which is never more than this.
+            let is_free = data.section.is_none() && data.is_defined() && data.address_space != LOCAL_SPACE;
+            data.align =
+                if is_free { own_align.max(Align::of(if data.size < 16 { 8 } else { 16 })) } else { own_align };
         }
         self.attributes(&mut data.attributes)?;
         data.attributes.refused.map_or(Ok(()), |it| refuse!(data.loc, "the attribute `{}`", it.escape_ascii()))
@@ -169,8 +192,7 @@ impl<'a> Reader<'a, '_> {
 
     pub(super) fn alias(&mut self, data: &mut SymbolData<'a>) -> Result<()> {
         let ty = self.ty()?;
-        data.is_function = self.cursor.peek() == b'(';
-        if data.is_function {
+        if self.cursor.peek() == b'(' {
             self.cursor.skip_token()?;
         } else {
             data.size = self.types().size(ty);

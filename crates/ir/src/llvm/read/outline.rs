@@ -67,13 +67,15 @@ impl<'a> Outline<'a> {
     fn item(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         let (start, loc) = (*cursor, cursor.loc());
         let (kind, contents) = match cursor.peek() {
-            sigil @ (b'%' | b'@' | b'!' | b'$') => {
+            sigil @ (b'%' | b'@' | b'!' | b'$' | b'^') => {
                 let name = cursor.name(1)?;
                 cursor.expect(b'=')?;
                 let contents = cursor.loc();
                 match sigil {
                     b'!' => return self.metadata(cursor, loc, &name),
                     b'$' => return comdat(cursor),
+                    // A summary for link-time optimisation.
+                    b'^' => return skip_to_next_item(cursor),
                     _ => skip_to_next_item(cursor)?,
                 }
                 (if sigil == b'%' { ItemKind::Type(name) } else { ItemKind::Global(name) }, contents)
@@ -126,7 +128,7 @@ impl<'a> Outline<'a> {
             }
             Name::Text(ref text) if **text == *b"llvm.module.flags" => self.module_flags = Some(cursor.loc()),
             Name::Text(ref text)
-                if matches!(&**text, b"llvm.dependent-libraries" | b"llvm.linker.options")
+                if matches!(&**text, b"llvm.dependent-libraries" | b"llvm.printf.fmts" | b"llvm.linker.options")
                     && !cursor.rest().starts_with(b"!{}") =>
             {
                 refuse!(loc, "the metadata `!{name}`")
@@ -188,12 +190,14 @@ fn skip_to_next_item(cursor: &mut Cursor<'_>) -> Result<()> {
 #[inline]
 fn at_item(mut cursor: Cursor<'_>) -> bool {
     match cursor.peek() {
-        b'%' | b'@' | b'!' | b'$' => cursor.peek_at(1) != b'{' && cursor.name(1).is_ok() && cursor.peek() == b'=',
+        b'%' | b'@' | b'!' | b'$' | b'^' => {
+            cursor.peek_at(1) != b'{' && cursor.name(1).is_ok() && cursor.peek() == b'='
+        }
         b'd' => cursor.at_word("define") || cursor.at_word("declare"),
         b'a' => cursor.at_word("attributes"),
         b't' => cursor.eat_word("target") && cursor.peek() != b'(',
         b's' => cursor.at_word("source_filename"),
-        b'm' => cursor.at_word("module"),
+        b'm' => cursor.at_word("module") && !cursor.at_label(),
         _ => false,
     }
 }

@@ -76,6 +76,9 @@ impl<'a> Reader<'a, '_> {
         }
         self.cursor.expect(b'(')?;
         let space = self.cursor.parse_word("an address space below 256")?;
+        if self.module.data_layout.is_gpu && (7..=9).contains(&space) {
+            refuse!(self.cursor.loc(), "a pointer to a buffer, in the address space {space}");
+        }
         self.cursor.expect(b')')?;
         Ok(space)
     }

@@ -3,8 +3,15 @@
 use super::{Document, Reading, is_blank, lines};
 use crate::isa::Traits;
 use crate::llvm::Cursor;
-use crate::mir::{Edge, InstFlags, Probability};
+use crate::mir::{InstFlags, Probability};
 use crate::{Align, Block, Id, Loc, Result, fail};
+
+/// An entry of `successors:`. Its weight is a probability if all of the block's are.
+struct Successor {
+    to: Block,
+    weight: u32,
+    is_fraction: bool,
+}
 
 /// The length of a line without its comment.
 fn code_length(line: &[u8]) -> usize {
@@ -39,7 +46,7 @@ impl<'a> Reading<'_, 'a> {
     pub fn body(&mut self, document: &Document) -> Result<()> {
         let (text, range) = (self.text, document.entry("body").unwrap_or(0..0));
         self.reserve_numbered_vregs(range.clone())?;
-        let (mut current, mut in_bundle, mut unlisted) = (None, None, Vec::new());
+        let (mut current, mut in_bundle, mut listed) = (None, None, Vec::new());
         for line in lines(text, range).skip(1).filter(|line| !is_blank(&text[line.clone()])) {
             let mut cursor =
                 Cursor::new(&text[..line.start + code_length(&text[line.clone()])], Loc(line.start as u32));
@@ -48,12 +55,14 @@ impl<'a> Reading<'_, 'a> {
                 _ if cursor.at_end() => {}
                 _ if cursor.rest().starts_with(b"bb.") && in_bundle.is_none() => {
                     current = Some(self.block_header(&mut cursor)?);
-                    unlisted.push(true);
+                    listed.push(None);
                 }
                 None => return Err(cursor.expected("a block, such as `bb.0:`")),
-                Some(block) if cursor.eat_word("successors") => {
-                    unlisted.last_mut().into_iter().for_each(|unlisted| *unlisted = false);
-                    self.successors(&mut cursor, block)?;
+                Some(_)
+                    if cursor.eat_word("successors")
+                        && let Some(own) = listed.last_mut() =>
+                {
+                    self.successors(&mut cursor, own.get_or_insert_default())?
                 }
                 Some(block) if cursor.eat_word("liveins") => self.live_ins(&mut cursor, block)?,
                 Some(_) if cursor.peek() == b'}' => {}
@@ -83,7 +92,12 @@ impl<'a> Reading<'_, 'a> {
         if self.function.layout.is_empty() {
             self.function.append_block();
         }
-        unlisted.into_iter().enumerate().filter(|entry| entry.1).for_each(|(index, _)| self.guess_successors(index));
+        for (index, successors) in listed.into_iter().enumerate() {
+            match successors {
+                Some(successors) => self.add_edges(self.function.layout[index], &successors),
+                None => self.guess_successors(index),
+            }
+        }
         Ok(())
     }
 
@@ -129,37 +143,38 @@ impl<'a> Reading<'_, 'a> {
         self.module.block_symbol(function, name)
     }
 
-    fn successors(&mut self, cursor: &mut Cursor<'a>, block: Block) -> Result<()> {
+    fn successors(&mut self, cursor: &mut Cursor<'a>, listed: &mut Vec<Successor>) -> Result<()> {
         cursor.expect(b':')?;
-        let (mut weights, mut are_fractions) = (Vec::new(), true);
+
         while !cursor.at_end() {
             let loc = cursor.loc();
             let Some(to) = self.operand(cursor)?.as_block() else { fail!(loc, "expected a block") };
-            let mut weight = None;
+            let (mut weight, mut is_fraction) = (1, false);
             if cursor.eat(b'(') {
                 let hex = cursor
                     .peek_word()
                     .strip_prefix(b"0x")
                     .and_then(|digits| u32::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok());
-                are_fractions &= hex.is_some_and(|fraction| fraction <= Probability::ALWAYS.0);
-                weight = Some(if let Some(hex) = hex {
+                is_fraction = hex.is_some_and(|fraction| fraction <= Probability::ALWAYS.0);
+                weight = if let Some(hex) = hex {
                     cursor.skip_token().map(|()| hex)?
                 } else {
                     cursor.parse_word("a weight")?
-                });
+                };
                 cursor.expect(b')')?;
             }
-            are_fractions &= weight.is_some();
-            weights.push((to, u64::from(weight.unwrap_or(1))));
+            listed.push(Successor { to, weight, is_fraction });
             cursor.eat(b',');
         }
-        let total = weights.iter().map(|weight| weight.1).sum();
-        let edges = weights.into_iter().map(|(to, weight)| Edge {
-            to,
-            probability: if are_fractions { Probability(weight as u32) } else { Probability::ratio(weight, total) },
-        });
-        self.function.succs_mut(block).extend(edges);
         Ok(())
+    }
+
+    fn add_edges(&mut self, block: Block, listed: &[Successor]) {
+        let total = match listed.iter().all(|it| it.is_fraction) {
+            true => Probability::ALWAYS.0.into(),
+            false => listed.iter().map(|it| u64::from(it.weight)).sum(),
+        };
+        listed.iter().for_each(|it| self.function.add_edge(block, it.to, Probability::ratio(it.weight.into(), total)));
     }
 
     fn live_ins(&mut self, cursor: &mut Cursor<'a>, block: Block) -> Result<()> {

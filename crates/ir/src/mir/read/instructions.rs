@@ -138,7 +138,7 @@ impl<'a> Reading<'_, 'a> {
                 texts.push(self.skip_item(cursor)?);
             }
             self.function[inst].mem = self.memory(&mut start).filter(|_| texts.len() == 1).unwrap_or(Mem::UNKNOWN);
-            kept.memory = Some(texts.join(", "));
+            kept.memory = Some((texts.join(", "), self.function[inst].mem));
         }
         if kept != KeptInst::default() {
             self.function.kept.insts.insert(inst, kept);
