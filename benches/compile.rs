@@ -16,7 +16,7 @@ fn options(level: OptLevel, file_type: FileType) -> Options {
 
 fn readers(criterion: &mut Criterion) {
     let module = || {
-        Outline::new(LUA.as_bytes(), Loc(0)).and_then(|it| it.into_module(TARGETS[0].data_layout())).expect("valid IR")
+        Outline::new(LUA.as_bytes(), Loc(0)).and_then(|it| it.into_module(TARGETS[0].data_layout)).expect("valid IR")
     };
     let (parsed, mut reader, mut body) = (module(), BodyReader::default(), Body::default());
     let mut group = criterion.benchmark_group("reader");

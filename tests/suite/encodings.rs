@@ -118,8 +118,9 @@ fn compare_with(assembler: &str, scratch: &Scratch, samples: &[(&str, String, Ve
 on_each_machine!(every_row_encodes_as_the_assemblers_do);
 
 fn every_row_encodes_as_the_assemblers_do(machine: &Machine) {
-    let target = TARGETS.into_iter().find(|target| target.is_named(machine.triple.split('-').next().unwrap())).unwrap();
-    let (isa, mut rng, scratch) = (target.isa(), Rng::with_seed(1), Scratch::default());
+    let target =
+        TARGETS.into_iter().find(|target| (target.is_named)(machine.triple.split('-').next().unwrap())).unwrap();
+    let (isa, mut rng, scratch) = (target.isa, Rng::with_seed(1), Scratch::default());
     let (mut samples, mut targets, mut offset) = (Vec::new(), String::new(), 0);
     // Only the linker knows the distance to a page, and the rest need labels or tables. Programs that run cover them.
     let stands_alone = |row: &Row| {
@@ -186,13 +187,13 @@ fn every_row_encodes_as_the_assemblers_do(machine: &Machine) {
 /// Branches are left to the kernels that run.
 #[test]
 fn every_gpu_row_encodes_as_the_assembler_does() {
-    let target = TARGETS.into_iter().find(|target| target.is_named("amdgcn")).unwrap();
-    let (isa, mut rng, scratch) = (target.isa(), Rng::with_seed(1), Scratch::default());
+    let target = TARGETS.into_iter().find(|target| (target.is_named)("amdgcn")).unwrap();
+    let (isa, mut rng, scratch) = (target.isa, Rng::with_seed(1), Scratch::default());
     let named = |name: &str| PhysReg(isa.regs.iter().position(|reg| reg.name == name).unwrap() as u16);
     let is_scalar = |operand: &Operand| operand.as_phys().is_some_and(|reg| isa.reg(reg).encoding < 256);
     let (wide, narrow) = (["vcc", "sgpr4_sgpr5"], ["vcc_lo", "sgpr5"]);
     for (cpu, masks) in [("gfx803", wide), ("gfx900", wide), ("gfx1030", narrow), ("gfx1100", narrow)] {
-        let features = target.features(&Processor { cpu: Some(cpu.as_bytes()), ..Processor::default() }).unwrap();
+        let features = (target.features)(&Processor { cpu: Some(cpu.as_bytes()), ..Processor::default() }).unwrap();
         let mut samples = Vec::new();
         let exists = |row: &Row| row.size > 0 && row.reach().is_none() && features.has(row.needs);
         for (row, opcode) in isa.rows.iter().zip(0..).filter(|(row, _)| exists(row)) {

@@ -31,7 +31,7 @@ impl Pass for Mutator {
         // The change must be well formed, or the verifier would do the validator's work. Liveness is no part of that.
         function.properties -= Properties::TRACKS_LIVENESS;
         let mut random = fastrand::Rng::with_seed(self.seed);
-        let insts: Vec<_> = function.layout.iter().flat_map(|&block| function.insts(block)).collect();
+        let insts: Vec<_> = function.all_insts().collect();
         let mutate = [change_register, change_register, drop_copy, swap_branch][random.usize(..4)];
         for _ in 0..200 {
             let (mut mutant, inst) = (function.clone(), insts[random.usize(..insts.len())]);
@@ -54,7 +54,7 @@ fn change_register(function: &mut Function, inst: Inst, random: &mut fastrand::R
     let old =
         Some(function.operands(inst)[index]).filter(|it| !it.is_implicit()).as_ref().and_then(Operand::as_phys)?;
     // One that the function uses anyway is likelier to hold something like the right value.
-    let insts = function.layout.iter().flat_map(|&block| function.insts(block));
+    let insts = function.all_insts();
     let used = insts.flat_map(|inst| function.operands(inst)).filter_map(Operand::as_phys);
     let others: Vec<_> = used.filter(|&reg| reg != old && isa.class_of(reg) == isa.class_of(old)).collect();
     function.set_reg(inst, index, random.choice(others)?);

@@ -20,7 +20,7 @@ struct CountCalls;
 
 impl Pass for CountCalls {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> minillc::ir::Result<()> {
-        let insts = function.layout.iter().flat_map(|&block| function.insts(block));
+        let insts = function.all_insts();
         context.stats.add("calls", insts.filter(|&inst| function.is(inst, Traits::CALL)).count() as u64);
         Ok(())
     }

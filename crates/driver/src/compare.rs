@@ -96,10 +96,10 @@ fn read<'a>(text: &'a [u8], options: &Options) -> Result<(Module<'a>, Vec<Functi
     let (outline, file) = outline(text, options)?;
     let (file, architecture) = (file.expect("the language is MIR"), choose_target(&outline, text, options)?);
     let target = architecture.target;
-    let mut module = outline.into_module(target.data_layout()).map_err(located(text))?;
-    let reader = MirReader::new(target.isa());
+    let mut module = outline.into_module(target.data_layout).map_err(located(text))?;
+    let reader = MirReader::new(target.isa);
     let functions = file.functions(&mut module).map_err(located(text))?.into_iter().map(|(symbol, document)| {
-        let mut function = Function::new(target.isa());
+        let mut function = Function::new(target.isa);
         function.reset(symbol);
         function.features = architecture.features(options, &module.symbols[symbol]).unwrap_or_default();
         reader.read(&file, document, &module, &mut function, Properties::empty())?;

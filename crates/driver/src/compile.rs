@@ -122,7 +122,7 @@ fn run(
     let architecture = choose_target(&outline, text, options)?;
     let target = architecture.target;
     let pipeline = Pipeline::new(target, options)?;
-    let mut module = outline.into_module(target.data_layout()).map_err(located(text))?;
+    let mut module = outline.into_module(target.data_layout).map_err(located(text))?;
     let jobs: Vec<_> = match &mir {
         None => module
             .functions()
@@ -148,7 +148,7 @@ fn run(
     };
     let code = CodeOptions {
         level: options.level,
-        relocation: if target.gpu().is_some() {
+        relocation: if target.lowering.gpu().is_some() {
             RelocationModel::Pic
         } else {
             relocation_model(&module, options.relocation)

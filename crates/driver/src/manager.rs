@@ -24,7 +24,7 @@ use crate::{Diagnostic, Failure, Options, Pipeline, Report, page};
 pub struct Plan<'a> {
     pub text: &'a [u8],
     pub mir: Option<&'a File<'a>>,
-    pub target: &'static dyn Target,
+    pub target: &'static Target,
     /// Those of each function's processor.
     pub features: IdVec<Symbol, Features>,
     /// Those that any function has.
@@ -92,11 +92,11 @@ impl<'a> Worker<'a> {
             clock: Instant::now(),
             passes: plan.pipeline.steps().iter().map(|step| step.instantiate(plan.target)).collect(),
             reader: BodyReader::default(),
-            mir_reader: plan.mir.map(|_| MirReader::new(plan.target.isa())),
+            mir_reader: plan.mir.map(|_| MirReader::new(plan.target.isa)),
             body: Body::default(),
-            function: Function::new(plan.target.isa()),
+            function: Function::new(plan.target.isa),
             analyses: Analyses::default(),
-            validator: plan.options.validate_each.then(|| Validator::new(plan.target.isa())),
+            validator: plan.options.validate_each.then(|| Validator::new(plan.target.isa)),
             emitter: Emitter::default(),
             report: Report::new(plan.pipeline, plan.options.is_timed()),
             thread,

@@ -171,7 +171,7 @@ impl Pass for BankSelector {
         let (mut seeds, mut choices) = (std::mem::take(&mut self.seeds), std::mem::take(&mut self.choices));
         seeds.clear();
         choices.clear();
-        function.layout.iter().flat_map(|&block| function.insts(block)).for_each(|inst| {
+        function.all_insts().for_each(|inst| {
             if matches!(function[inst].opcode, G_PHI | G_SELECT) {
                 choices.push(inst);
             } else if self.mentions_floats(function, inst) {
@@ -181,16 +181,14 @@ impl Pass for BankSelector {
         (self.seeds, self.choices) = (seeds, choices);
         if !self.seeds.is_empty() {
             self.choose(function);
-            for index in 0..function.layout.len() {
-                let mut walk = function.walk(function.layout[index]);
-                while let Some(inst) = walk.next(function) {
-                    let is_float =
-                        |operand: &Operand| operand.as_vreg().is_some_and(|reg| function[reg].bank == Some(self.float));
-                    if function[inst].opcode != COPY
-                        && (self.mentions_floats(function, inst) || function.operands(inst).iter().any(is_float))
-                    {
-                        context.stats.add("copies between banks", self.repair(function, inst));
-                    }
+            let mut walk = function.walk_all();
+            while let Some(inst) = walk.next(function) {
+                let is_float =
+                    |operand: &Operand| operand.as_vreg().is_some_and(|reg| function[reg].bank == Some(self.float));
+                if function[inst].opcode != COPY
+                    && (self.mentions_floats(function, inst) || function.operands(inst).iter().any(is_float))
+                {
+                    context.stats.add("copies between banks", self.repair(function, inst));
                 }
             }
         }

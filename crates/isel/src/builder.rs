@@ -3,7 +3,7 @@
 use minillc_ir::isa::PhysReg;
 use minillc_ir::mir::generic::*;
 use minillc_ir::mir::{At, Function, Inst, Label, Llt, Mem, Opcode, Operand, Predicate, Slot, VReg, def};
-use minillc_ir::{Id, operands, sign_extend};
+use minillc_ir::{Align, Id, operands, sign_extend};
 
 /// The leaves made lately, so that most uses of one constant share it. A collision only costs a duplicate.
 pub(crate) struct LeafCache([Option<VReg>; 256]);
@@ -17,7 +17,7 @@ impl Default for LeafCache {
 /// The value of a register that `G_CONSTANT` defines.
 #[inline]
 pub(crate) fn constant_value(function: &Function, reg: VReg) -> Option<i64> {
-    let inst = function.def(reg).filter(|&inst| function[inst].opcode == G_CONSTANT)?;
+    let inst = function.def_by(reg, G_CONSTANT)?;
     function.operand(inst, 1).as_imm()
 }
 
@@ -44,6 +44,11 @@ impl Builder<'_> {
         Llt::pointer(0, self.function.isa.pointer_bits.into())
     }
 
+    #[inline]
+    pub(crate) fn stack_align(&self) -> Align {
+        self.function.isa.stack.align
+    }
+
     /// The integer as wide as a pointer.
     #[inline]
     pub(crate) fn size_type(&self) -> Llt {
@@ -58,10 +63,7 @@ impl Builder<'_> {
     /// The operands of the instruction that defines `reg`, if its opcode is `opcode`.
     #[inline]
     pub fn defined_by(&self, reg: VReg, opcode: Opcode) -> Option<&[Operand]> {
-        self.function
-            .def(reg)
-            .filter(|&inst| self.function[inst].opcode == opcode)
-            .map(|inst| self.function.operands(inst))
+        self.function.def_by(reg, opcode).map(|inst| self.function.operands(inst))
     }
 
     #[inline]

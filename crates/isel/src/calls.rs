@@ -113,7 +113,7 @@ pub(crate) type Registers = SmallVec<[VReg; 8]>;
 
 /// The places of all the arguments of a call, or of all its results.
 pub(crate) struct Plan {
-    target: &'static dyn Lowering,
+    target: &'static Lowering,
     pub state: Assignment,
     /// The callee may come back by an indirect branch, which needs a marked place to land.
     pub needs_landing: bool,
@@ -126,7 +126,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     #[inline]
-    pub fn arguments(target: &'static dyn Lowering, (convention, variadic): Signature) -> Self {
+    pub fn arguments(target: &'static Lowering, (convention, variadic): Signature) -> Self {
         Self {
             target,
             state: Assignment { convention, variadic, ..Assignment::default() },
@@ -138,7 +138,7 @@ impl Plan {
     }
 
     #[inline]
-    pub fn results(target: &'static dyn Lowering, signature: Signature) -> Self {
+    pub fn results(target: &'static Lowering, signature: Signature) -> Self {
         let mut plan = Self::arguments(target, signature);
         plan.state.is_result = true;
         plan
@@ -151,9 +151,9 @@ impl Plan {
         let is_alike = |leaf: &Leaf| *leaf == leaves[0] || size(leaf).is_some() && size(leaf) == size(&leaves[0]);
         let is_array = is_array && leaves.iter().all(is_alike);
         for group in leaves.chunks(if is_array { leaves.len().max(1) } else { 1 }) {
-            let float_bits = if group[0].float { self.target.float_piece_bits(&self.state) } else { 0 };
+            let float_bits = if group[0].float { (self.target.float_piece_bits)(&self.state) } else { 0 };
             let (first, piece_bits) =
-                (self.pieces.len(), if float_bits > 0 { float_bits } else { self.target.native_bits() });
+                (self.pieces.len(), if float_bits > 0 { float_bits } else { self.target.native_bits });
             for leaf in group {
                 let count = leaf.passed.bits().div_ceil(piece_bits);
                 let ty = if count > 1 { Llt::scalar(piece_bits) } else { leaf.passed };
@@ -161,7 +161,7 @@ impl Plan {
                 (0..count).for_each(|_| self.pieces.push(Piece { ty, place: Place::Stack(0) }));
             }
             let group = Group { float: float_bits > 0, align: group[0].align, passing };
-            self.target.assign(&mut self.state, &group, &mut self.pieces[first..]);
+            (self.target.assign)(&mut self.state, &group, &mut self.pieces[first..]);
         }
     }
 
@@ -197,7 +197,7 @@ impl Plan {
 
     /// Whether a tail call has no room for some argument: memory that is passed by value, or one in the callee's register.
     pub(crate) fn hinders_tail_call(&self, callee: Operand) -> bool {
-        let taken = callee.as_reg().map(|_| Place::Reg(self.target.call_opcodes().tail_callee));
+        let taken = callee.as_reg().map(|_| Place::Reg(self.target.calls.tail_callee));
         self.leaves.iter().any(|leaf| leaf.1.flags.contains(PassingFlags::BY_VALUE))
             || self.pieces.iter().any(|piece| Some(piece.place) == taken)
     }
@@ -230,17 +230,18 @@ impl Plan {
             },
             Place::Split { count, .. } => {
                 // The registers go just below the rest, so that the object is in one piece again.
-                let (word, frame) = (piece.ty.bytes(), &mut builder.function.frame);
+                let (word, align) = (piece.ty.bytes(), builder.stack_align());
+                let frame = &mut builder.function.frame;
                 let (stored, bytes) = (u64::from(word * u32::from(count)), u64::from(passing.bytes));
                 let slot = if stored < bytes {
                     frame.add_fixed(-(stored as i64), bytes)
                 } else {
-                    frame.add(SlotKind::Local, stored, self.target.stack_align())
+                    frame.add(SlotKind::Local, stored, align)
                 };
                 let address = builder.slot_address(slot);
                 for (copy, index) in copies.by_ref().take(count.into()).zip(0..) {
                     let place = builder.offset(address, index * i64::from(word));
-                    builder.store(copy, place, Mem::new(word, Align::of(word.into())));
+                    builder.store(copy, place, Mem::aligned(word));
                 }
                 address
             }
@@ -320,7 +321,7 @@ impl Plan {
                         let part = if widened { builder.resize(extension, Llt::S32, part) } else { part };
                         let bytes = builder.ty(part).bytes();
                         let address = stack_address(builder, offset, bytes, tail);
-                        builder.store(part, address, Mem::new(bytes, self.target.stack_align().at_offset(offset)));
+                        builder.store(part, address, Mem::new(bytes, builder.stack_align().at_offset(offset)));
                     }
                 }
             }
@@ -345,21 +346,20 @@ impl Plan {
 
     /// Calls `callee`, a label or a register, with these arguments.
     pub fn call(&self, builder: &mut Builder<'_>, callee: Operand, values: &[VReg], results: &Plan) -> Registers {
-        let opcodes = self.target.call_opcodes();
+        let opcodes = self.target.calls;
         let opcode = match (callee.as_reg(), self.needs_landing) {
             (None, false) => opcodes.direct,
             (None, true) => opcodes.direct_with_landing,
             (Some(_), false) => opcodes.indirect,
             (Some(_), true) => opcodes.indirect_with_landing,
         };
-        let frame = &mut builder.function.frame;
-        frame.has_calls = true;
-        frame.outgoing = frame.outgoing.max(self.target.stack_align().round_up(self.state.stack));
+        let (outgoing, frame) = (builder.stack_align().round_up(self.state.stack), &mut builder.function.frame);
+        (frame.has_calls, frame.outgoing) = (true, frame.outgoing.max(outgoing));
         self.run(builder, (opcode, &[callee, Operand::Mask(opcodes.mask)]), values, results, &[])
     }
 
     pub(crate) fn tail_call(&self, builder: &mut Builder<'_>, callee: Operand, values: &[VReg]) {
-        let opcodes = self.target.call_opcodes();
+        let opcodes = self.target.calls;
         let mut operands = SmallVec::from_slice(&operands![callee, 0]);
         self.send(builder, values, true, &mut operands);
         if callee.as_reg().is_some() {
@@ -374,7 +374,7 @@ impl Plan {
         let mut operands = SmallVec::new();
         self.send(builder, values, false, &mut operands);
         let opcode = self.target.gpu().map(|gpu| gpu.return_opcode(self.state.convention, !values.is_empty()));
-        builder.emit(opcode.unwrap_or_else(|| self.target.call_opcodes().ret), &operands);
+        builder.emit(opcode.unwrap_or(self.target.calls.ret), &operands);
     }
 }
 
@@ -408,13 +408,13 @@ pub(crate) fn stack_address(builder: &mut Builder<'_>, offset: u64, bytes: u32, 
 /// Calls a function of the run-time library. Each argument, and the result, says whether it is a float.
 pub fn call_library(
     builder: &mut Builder<'_>,
-    target: &'static dyn Lowering,
+    target: &'static Lowering,
     name: &str,
     arguments: &[(VReg, bool)],
     result: Option<(Llt, bool)>,
 ) -> Option<VReg> {
-    let helper = target.helper(name);
-    let (name, skipped) = helper.map_or((name, 0), |helper| (helper.name, helper.skipped_results));
+    let helper = target.cpu().and_then(|cpu| cpu.helpers.iter().find(|helper| helper.0 == name));
+    let (name, skipped) = helper.map_or((name, 0), |&(_, own, skipped)| (own, skipped));
     let signature = if helper.is_some() { (Convention::SoftFloat, false) } else { PLAIN };
     let (mut plan, mut results) = (Plan::arguments(target, signature), Plan::results(target, signature));
     for &(value, float) in arguments {
@@ -430,9 +430,10 @@ pub fn call_library(
 
 /// A stack object, and its address. One that is aligned beyond the stack gets room to spare, so that no frame ever
 /// has to be realigned.
-pub(crate) fn local_object(builder: &mut Builder<'_>, target: &dyn Lowering, size: u64, align: Align) -> VReg {
-    let spare = align.bytes().saturating_sub(target.stack_align().bytes());
-    let slot = builder.function.frame.add(SlotKind::Local, size.max(1) + spare, align.min(target.stack_align()));
+pub(crate) fn local_object(builder: &mut Builder<'_>, size: u64, align: Align) -> VReg {
+    let spare = align.bytes().saturating_sub(builder.stack_align().bytes());
+    let slot =
+        builder.function.frame.add(SlotKind::Local, size.max(1) + spare, align.min(builder.function.isa.stack.align));
     let address = builder.slot_address(slot);
     if spare == 0 {
         return address;

@@ -53,7 +53,7 @@ impl CommonSubexpressions {
     fn visit(&mut self, function: &mut Function, inst: Inst) {
         self.use_earlier(function, inst);
         let operands = function.operands(inst);
-        let defs = operands.iter().take_while(|it| it.as_reg().is_some_and(|it| it.is_def())).count();
+        let defs = operands.iter().take_while(|it| it.is_def()).count();
         let is_impure = function.is(inst, Traits::LOAD | Traits::STORE | Traits::EFFECTS);
         if defs == 0 || is_impure || !function.is(inst, Traits::GENERIC) {
             return;

@@ -30,5 +30,7 @@ pub use combine::Combiner;
 pub use cse::CommonSubexpressions;
 pub use legalize::{Action, LegalRule, Legalizer, ROUNDING, TRANSCENDENTAL, source_of_lane};
 pub use select::{InstructionSelector, SelectionOptions, Selector};
-pub use target::{CallOpcodes, Environment, GpuLowering, Helper, InlineOperand, InlineSyntax, Lowering, VariadicArea};
+pub use target::{
+    CallOpcodes, CpuLowering, Environment, GpuLowering, InlineOperand, InlineSyntax, Kind, Lowering, VariadicArea,
+};
 pub use translate::Translator;

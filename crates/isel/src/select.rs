@@ -9,7 +9,7 @@ use minillc_ir::mir::generic::*;
 use minillc_ir::mir::print::Printer;
 use minillc_ir::mir::{At, Function, Inst, Label, Llt, Mem, MemFlags, Opcode, Operand, Properties, VReg};
 use minillc_ir::pass::{CodeOptions, Context, Pass, Stats};
-use minillc_ir::{Align, HashMap, IdVec, Result, refuse};
+use minillc_ir::{HashMap, IdVec, Result, refuse};
 
 use crate::{GpuLowering, Lowering};
 
@@ -17,7 +17,7 @@ use crate::{GpuLowering, Lowering};
 const MAX_DEPTH: u32 = 8;
 
 pub struct InstructionSelector {
-    target: &'static dyn Lowering,
+    target: &'static Lowering,
     usage: IdVec<VReg, Usage>,
     options: SelectionOptions,
 }
@@ -43,7 +43,7 @@ pub struct Selector<'s> {
     pub function: &'s mut Function,
     pub module: &'s Module<'s>,
     pub options: &'s CodeOptions,
-    target: &'static dyn Lowering,
+    target: &'static Lowering,
     usage: &'s mut IdVec<VReg, Usage>,
     /// The instruction being replaced, where its replacement goes, and the register that that defines.
     root: Inst,
@@ -59,7 +59,7 @@ pub struct Selector<'s> {
 }
 
 impl InstructionSelector {
-    pub fn new(target: &'static dyn Lowering, options: SelectionOptions) -> Self {
+    pub fn new(target: &'static Lowering, options: SelectionOptions) -> Self {
         Self { target, usage: IdVec::default(), options }
     }
 }
@@ -69,7 +69,8 @@ impl Pass for InstructionSelector {
         let (mut last, features) = ((None, Llt::NONE, None), function.features);
         for data in function.vregs_mut().iter_mut().filter(|data| data.class.is_none()) {
             if (data.bank, data.ty.bits()) != (last.0, last.1.bits()) {
-                last = (data.bank, data.ty, data.bank.and_then(|bank| self.target.class_for(bank, data.ty, features)));
+                last =
+                    (data.bank, data.ty, data.bank.and_then(|bank| (self.target.class_for)(bank, data.ty, features)));
             }
             data.class = last.2;
         }
@@ -146,7 +147,7 @@ impl Selector<'_> {
             self.function[inst].opcode = self.function.isa.jump;
         } else if self.function.is(inst, Traits::GENERIC) {
             self.result = self.function.operands(inst).first().and_then(Operand::as_vreg);
-            if self.target.select(self, inst) { self.function.remove(inst) } else { self.failed = Some(inst) }
+            if (self.target.select)(self, inst) { self.function.remove(inst) } else { self.failed = Some(inst) }
         } else if self.function.is(inst, Traits::SOURCES) {
             let mut operands = smallvec::SmallVec::<[Operand; 8]>::from_slice(self.function.operands(inst));
             self.emit(self.opcode(inst), &mut operands);
@@ -166,11 +167,7 @@ impl Selector<'_> {
         for index in 0..self.function.operands(inst).len() {
             let input = self.operand(inst, index).as_reg().filter(|operand| !operand.is_def());
             let Some(leaf) = input.and_then(|operand| self.leaf(operand.reg.virt()?)) else { continue };
-            // The copies into a call's registers must stay together.
-            let fills_register = |&inst: &Inst| self.opcode(inst) == COPY && self.operand(inst, 0).as_phys().is_some();
-            let run = std::iter::successors(self.function.prev(inst), |&inst| self.function.prev(inst))
-                .take_while(fills_register);
-            self.at = At::Before(run.last().unwrap_or(inst));
+            self.at = self.function.before_arguments(inst);
             let built = self.build_leaf(leaf);
             self.function.set_reg(inst, index, built);
         }
@@ -190,7 +187,7 @@ impl Selector<'_> {
     fn build_leaf(&mut self, leaf: Inst) -> VReg {
         let built = self.function.clone_vreg(self.reg(leaf, 0));
         let outer = (std::mem::replace(&mut self.root, leaf), self.result.replace(built));
-        if !self.target.select(self, leaf) {
+        if !(self.target.select)(self, leaf) {
             self.failed = Some(leaf);
         }
         (self.root, self.result) = outer;
@@ -297,7 +294,7 @@ impl Selector<'_> {
 
     /// Whether `amount` is taken from `value` shortly before the root, so that a comparison with that comes free.
     pub fn is_lessened(&self, value: VReg, amount: i64) -> bool {
-        let earlier = std::iter::successors(self.function.prev(self.root), |&inst| self.function.prev(inst));
+        let earlier = self.function.preceding(self.root);
         (1..256).contains(&amount)
             && self.function.uses(value) > 1
             && earlier
@@ -381,7 +378,7 @@ impl Selector<'_> {
     /// The label of a constant of `bits` bits in memory. A load that the same rule emits is known to read it.
     pub fn pool_entry(&mut self, value: impl Into<i128>, bits: u32) -> Operand {
         let (value, bytes) = (value.into(), bits / 8);
-        self.function[self.root].mem = Mem { flags: MemFlags::INVARIANT, ..Mem::new(bytes, Align::of(bytes.into())) };
+        self.function[self.root].mem = Mem { flags: MemFlags::INVARIANT, ..Mem::aligned(bytes) };
         let entry = self
             .pool
             .entry((value, bits))

@@ -1,6 +1,5 @@
 //! What instruction selection needs from a target.
 
-use minillc_ir::Align;
 use minillc_ir::isa::{Bank, Class, Features, Mask, PhysReg};
 use minillc_ir::llvm::{Convention, Input, SymbolData, ThreadModel};
 use minillc_ir::mir::{Inst, Llt, Opcode, Operand, VReg};
@@ -28,14 +27,6 @@ pub struct CallOpcodes {
 /// What a variadic function's entry leaves for `va_start`: the values with which a `va_list` is filled, in order.
 pub type VariadicArea = smallvec::SmallVec<[VReg; 5]>;
 
-/// A function of the run-time library that takes its floats in integer registers.
-#[derive(Clone, Copy)]
-pub struct Helper {
-    pub name: &'static str,
-    /// How many results of the same type come before the one that is wanted.
-    pub skipped_results: usize,
-}
-
 /// What an operand of inline assembly has become.
 pub enum InlineOperand {
     /// The registers that hold a value of so many bits, lowest first.
@@ -60,92 +51,70 @@ pub struct InlineSyntax {
 
 pub type SpellOperand = fn(&InlineOperand, Option<char>) -> Option<String>;
 
-pub trait Lowering: Sync {
+pub struct Lowering {
     /// The widest integer that one register holds.
-    fn native_bits(&self) -> u32;
-
+    pub native_bits: u32,
     /// The widest load or store, which copies of memory are made of.
-    fn widest_access(&self) -> Llt;
-
-    fn stack_align(&self) -> Align;
-
+    pub widest_access: Llt,
     /// The first offset that an access of so many bytes cannot add to its base.
-    fn offset_reach(&self, _bytes: i64) -> i64 {
-        4096
-    }
-
-    fn legal_rules(&self) -> &'static [LegalRule];
-
+    pub offset_reach: fn(i64) -> i64,
+    pub legal_rules: &'static [LegalRule],
     /// Whether it has an operation on vectors of 64 or 128 bits, with lanes of so many bits.
-    fn has_on_vectors(&self, _opcode: Opcode, _lane_bits: u32) -> bool {
-        false
-    }
-
+    pub has_on_vectors: fn(Opcode, u32) -> bool,
     /// The pass that gives each value a bank.
-    fn bank_selector(&self) -> Box<dyn Pass>;
-
-    fn gpu(&self) -> Option<&'static dyn GpuLowering> {
-        None
-    }
-
+    pub bank_selector: fn() -> Box<dyn Pass>,
     /// The class that holds a legal type in a bank.
-    fn class_for(&self, bank: Bank, ty: Llt, features: Features) -> Option<Class>;
-
+    pub class_for: fn(Bank, Llt, Features) -> Option<Class>,
     /// Replaces a generic instruction by the target's rules. Returns whether one matched.
-    fn select(&self, selector: &mut Selector<'_>, inst: Inst) -> bool;
-
-    fn call_opcodes(&self) -> CallOpcodes;
-
-    fn has_convention(&self, convention: Convention) -> bool;
-
-    /// The target's own function in place of the one that libgcc calls `name`.
-    fn helper(&self, _name: &str) -> Option<Helper> {
-        None
-    }
-
-    /// Does an atomic access that is not legal, if there is a way, and gives what the memory held.
-    fn atomic(&self, _builder: &mut Builder<'_>, _opcode: Opcode, _pointer: VReg, _values: &[VReg]) -> Option<VReg> {
-        None
-    }
-
-    /// The address of the thread's own copy of a variable.
-    fn thread_local(&self, _builder: &mut Builder<'_>, _label: Operand, _model: ThreadModel) -> VReg {
-        unreachable!("the reader refuses thread-local variables on a GPU")
-    }
-
-    fn inline_syntax(&self) -> &'static InlineSyntax;
-
-    /// The instructions for `__builtin_setjmp` and `__builtin_longjmp`. They take and give as a function does.
-    fn long_jumps(&self) -> Option<[Opcode; 2]> {
-        None
-    }
-
+    pub select: fn(&mut Selector<'_>, Inst) -> bool,
+    pub inline_syntax: &'static InlineSyntax,
+    pub calls: CallOpcodes,
+    /// Those that it has besides C's.
+    pub conventions: &'static [Convention],
     /// The widest piece of a float or a vector that is passed in one register of their own, or 0 if none is.
-    fn float_piece_bits(&self, state: &Assignment) -> u32;
-
+    pub float_piece_bits: fn(&Assignment) -> u32,
     /// Whether a structure of equal scalars is placed as an array of them is.
-    fn groups_structures(&self) -> bool;
-
+    pub groups_structures: bool,
     /// The calling convention: gives each of a group's pieces a place.
-    fn assign(&self, state: &mut Assignment, group: &Group, pieces: &mut [Piece]);
+    pub assign: fn(&mut Assignment, &Group, &mut [Piece]),
+    pub kind: Kind,
+}
 
+pub enum Kind {
+    Cpu(CpuLowering),
+    Gpu(&'static dyn GpuLowering),
+}
+
+impl Lowering {
+    #[inline]
+    pub fn gpu(&self) -> Option<&'static dyn GpuLowering> {
+        if let Kind::Gpu(gpu) = self.kind { Some(gpu) } else { None }
+    }
+
+    pub(crate) fn cpu(&self) -> Option<&CpuLowering> {
+        if let Kind::Cpu(cpu) = &self.kind { Some(cpu) } else { None }
+    }
+}
+
+/// Does an atomic access, given its opcode, its address and its values, and gives what the memory held.
+pub type Atomic = fn(&mut Builder<'_>, Opcode, VReg, &[VReg]) -> Option<VReg>;
+
+/// What a CPU adds: a run-time library, variadic functions, threads, and frames that can be walked.
+pub struct CpuLowering {
+    /// Its own functions in place of libgcc's, which take floats in integer registers. Each has libgcc's name, its
+    /// own, and how many results of the same type come before the one that is wanted.
+    pub helpers: &'static [(&'static str, &'static str, usize)],
+    /// For an access that is not legal, if there is a way.
+    pub atomic: Atomic,
+    /// The address of the thread's own copy of a variable.
+    pub thread_local: fn(&mut Builder<'_>, Operand, ThreadModel) -> VReg,
+    /// The instructions for `__builtin_setjmp` and `__builtin_longjmp`. They take and give as a function does.
+    pub long_jumps: Option<[Opcode; 2]>,
     /// Stores the argument registers that the named parameters left over.
-    fn save_variadic_registers(&self, _builder: &mut Builder<'_>, _named: &Assignment) -> VariadicArea {
-        VariadicArea::new()
-    }
-
-    fn va_list_bytes(&self) -> u64 {
-        0
-    }
-
-    /// Where in a frame record the return address is.
-    fn return_address_offset(&self) -> i64 {
-        0
-    }
+    pub save_variadic_registers: fn(&mut Builder<'_>, &Assignment) -> VariadicArea,
+    pub va_list_bytes: u64,
     /// A return address without its signature.
-    fn unsigned_address(&self, _builder: &mut Builder<'_>, address: VReg) -> VReg {
-        address
-    }
+    pub unsigned_address: fn(&mut Builder<'_>, VReg) -> VReg,
 }
 
 /// What a GPU's function finds in registers besides its parameters.

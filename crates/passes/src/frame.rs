@@ -38,7 +38,7 @@ impl Pass for FrameInsertion {
         let mut shape = FrameShape {
             saved: isa.callee_saved.iter().copied().filter(|&reg| changed.overlaps(isa.units(reg))).collect(),
             locals,
-            outgoing: self.target.frame_align().round_up(frame.outgoing),
+            outgoing: isa.stack.align.round_up(frame.outgoing),
             argument_area: fixed.clone().map(|slot| slot.offset.min(0).unsigned_abs()).max().unwrap_or(0),
             has_calls: frame.has_calls,
             incoming: fixed.map(|slot| slot.offset.unsigned_abs() + slot.size).max().unwrap_or(0),
@@ -68,17 +68,12 @@ impl Pass for FrameInsertion {
 }
 
 impl FrameInsertion {
-    /// How far below the stack pointer at entry a plan's offsets start.
-    fn depth(&self, plan: &FramePlan) -> i64 {
-        if self.target.grows_upward() { 0 } else { plan.size as i64 }
-    }
-
     /// Finds the slots in use, and returns the units that the function changes.
     fn survey(&mut self, function: &mut Function) -> Result<UnitSet> {
         let (isa, mut changed, mut has_calls) = (function.isa, UnitSet::EMPTY, false);
         self.users.clear();
         self.uses.reset(function.frame.slots.len(), 0);
-        function.layout.iter().flat_map(|&block| function.insts(block)).try_for_each(|inst| {
+        function.all_insts().try_for_each(|inst| {
             let (row, operands) = (function.row(inst), function.operands(inst));
             if row.may_write_past_results(operands.len()) {
                 has_calls |= row.traits & (Traits::CALL | Traits::RETURN) == Traits::CALL;
@@ -107,7 +102,7 @@ impl FrameInsertion {
 
     /// Gives each local an offset among the locals, and returns their size. Small ones come first, to be within reach.
     fn lay_out_locals(&mut self, function: &mut Function) -> u64 {
-        let (frame, align) = (&mut function.frame, self.target.frame_align());
+        let (frame, align) = (&mut function.frame, function.isa.stack.align);
         self.locals.clear();
         self.locals
             .extend(frame.slots.ids().filter(|&slot| self.uses[slot] > 0 && frame.slots[slot].kind != SlotKind::Fixed));
@@ -133,10 +128,10 @@ impl FrameInsertion {
 
     /// Makes offsets count from the stack pointer at entry, and lists the saved registers, as MIR does.
     fn record(&self, function: &mut Function, shape: &FrameShape, plan: &FramePlan) {
-        let frame = &mut function.frame;
+        let (depth, frame) = (depth(function, plan), &mut function.frame);
         frame.size = plan.size;
-        self.locals.iter().for_each(|&slot| frame.slots[slot].offset += plan.locals_at as i64 - self.depth(plan));
-        let mut offset = plan.saved_at as i64 - self.depth(plan);
+        self.locals.iter().for_each(|&slot| frame.slots[slot].offset += plan.locals_at as i64 - depth);
+        let mut offset = plan.saved_at as i64 - depth;
         for &reg in &shape.saved {
             let bytes = u64::from(function.isa.reg(reg).bits / 8);
             let slot = frame.add(SlotKind::Spill, bytes, Align::of(bytes));
@@ -203,7 +198,7 @@ impl FrameInsertion {
                 }
             }
             let scratch = plan.is_far.then(|| candidates.clone().find(|&reg| !live.overlaps(isa.units(reg)))).flatten();
-            let offset = function.frame.slots[slot].offset + self.depth(plan) - base_at as i64;
+            let offset = function.frame.slots[slot].offset + depth(function, plan) - base_at as i64;
             function.loc = function[inst].loc;
             if self.target.resolve_slot(function, inst, index, (base, offset), scratch).is_none() {
                 fail!(function[inst].loc, "this stack slot is out of the instruction's reach");
@@ -211,6 +206,11 @@ impl FrameInsertion {
         }
         Ok(())
     }
+}
+
+/// How far below the stack pointer at entry a plan's offsets start.
+fn depth(function: &Function, plan: &FramePlan) -> i64 {
+    if function.isa.stack.of_lanes.is_some() { 0 } else { plan.size as i64 }
 }
 
 /// An instruction names at most one slot.

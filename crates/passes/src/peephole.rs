@@ -85,8 +85,7 @@ fn reuse_flags(function: &mut Function, flow: &Flow, compare: Inst) -> Option<()
     let source = match source {
         Some(earlier) => earlier,
         None => {
-            let mut later = std::iter::successors(function.next(compare), |&inst| function.next(inst)).take(WINDOW);
-            let later = later.find(|&inst| is_plain(inst))?;
+            let later = function.following(compare).take(WINDOW).find(|&inst| is_plain(inst))?;
             function.move_to(later, function.after(compare));
             later
         }

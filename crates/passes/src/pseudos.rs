@@ -51,26 +51,24 @@ impl PseudoExpansion {
 
 impl Pass for PseudoExpansion {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
-        for index in 0..function.layout.len() {
-            let mut walk = function.walk(function.layout[index]);
-            while let Some(inst) = walk.next(function) {
-                let expanded = if function[inst].opcode == COPY {
-                    function.loc = function[inst].loc;
-                    self.expand_copy(function, inst)
-                        .or_else(|| self.target.expand(function, inst).map(|()| function.remove(inst)))
-                } else if function.row(inst).is_early_pseudo() {
-                    function.loc = function[inst].loc;
-                    self.target.expand(function, inst).map(|()| function.remove(inst))
-                } else {
-                    continue;
-                };
-                if expanded.is_none() {
-                    refuse!(
-                        function[inst].loc,
-                        "expanding `{}`",
-                        Printer { function, module: context.module }.describe(inst)
-                    );
-                }
+        let mut walk = function.walk_all();
+        while let Some(inst) = walk.next(function) {
+            let expanded = if function[inst].opcode == COPY {
+                function.loc = function[inst].loc;
+                self.expand_copy(function, inst)
+                    .or_else(|| self.target.expand(function, inst).map(|()| function.remove(inst)))
+            } else if function.row(inst).is_early_pseudo() {
+                function.loc = function[inst].loc;
+                self.target.expand(function, inst).map(|()| function.remove(inst))
+            } else {
+                continue;
+            };
+            if expanded.is_none() {
+                refuse!(
+                    function[inst].loc,
+                    "expanding `{}`",
+                    Printer { function, module: context.module }.describe(inst)
+                );
             }
         }
         function.properties |= Properties::NO_PSEUDOS;

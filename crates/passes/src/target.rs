@@ -1,6 +1,5 @@
 //! What the passes after register allocation need from a target.
 
-use minillc_ir::Align;
 use minillc_ir::isa::{Class, PhysReg};
 use minillc_ir::llvm::FunctionFlags;
 use minillc_ir::mir::{At, Function, Inst};
@@ -26,7 +25,8 @@ pub struct FrameShape {
     pub flags: FunctionFlags,
 }
 
-/// Where a target puts it. Offsets count up from the stack pointer after the prologue.
+/// Where a target puts it. Offsets count up from the stack pointer after the prologue, or where the stack grows upward,
+/// from that at entry.
 #[derive(Clone, Copy, Debug)]
 pub struct FramePlan {
     pub size: u64,
@@ -42,13 +42,6 @@ pub struct FramePlan {
 }
 
 pub trait FrameLowering: Sync {
-    fn frame_align(&self) -> Align;
-
-    /// Whether frames lie above the stack pointer at entry. A plan's offsets then count from that.
-    fn grows_upward(&self) -> bool {
-        false
-    }
-
     /// The class from which scratch registers for addresses are taken.
     fn address_class(&self) -> Class;
 

@@ -99,9 +99,7 @@ pub fn widen_scalars(model: &mut Model, function: &Function, flow: &Flow) {
         // Only a shared constant can outlive a loop that some lanes leave early, and later rounds must leave it alone.
         if model.values[value].remat.is_some() {
             let last = model.block_at(hull.end - 1);
-            let around = std::iter::successors(flow.loops.innermost(model.block_at(hull.start)), |&inner| {
-                flow.loops.all()[inner].parent
-            });
+            let around = flow.loops.around(model.block_at(hull.start));
             let left = around.take_while(|&inner| !flow.loops.contains(inner, last)).last();
             hull.start = left.map_or(hull.start, |left| model.blocks[flow.loops.all()[left].header].start);
         }

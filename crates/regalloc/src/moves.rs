@@ -55,7 +55,7 @@ pub fn emit(function: &mut Function, at: At, to: Location, from: Location) {
             if flags.contains(RegFlags::DEF) { load } else { store },
             &[Operand::reg(reg, flags), slot.into(), 0.into()],
         );
-        function[inst].mem = Mem::new(bytes, Align::of(bytes.into()));
+        function[inst].mem = Mem::aligned(bytes);
     };
     match (to, from) {
         (Location::Reg(to, flags), Location::Reg(from, from_flags)) => {

@@ -1,6 +1,6 @@
 //! Putting the decisions into the code.
 
-use minillc_ir::isa::{PhysReg, Traits};
+use minillc_ir::isa::PhysReg;
 use minillc_ir::mir::generic::IMPLICIT_DEF;
 use minillc_ir::mir::{At, Flow, Function, Operand, RegFlags, VReg, Walk};
 use minillc_ir::pass::Stats;
@@ -211,7 +211,7 @@ impl Rewriter {
         (pred, succ): (Block, Block),
         end: u32,
     ) -> At {
-        let terminators = || function.insts_rev(pred).take_while(|&inst| function.is(inst, Traits::TERMINATOR));
+        let terminators = || function.terminators(pred);
         let only_jumps = terminators().all(|inst| function[inst].opcode == function.isa.jump);
         // Moves for the likelier way out can go before the branch if they overwrite nothing that is still needed.
         // On a GPU those for either way can, but only for one: the other's might overwrite them.

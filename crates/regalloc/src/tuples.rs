@@ -64,10 +64,10 @@ pub fn simplify(function: &mut Function, flow: &Flow) {
 fn built_from(function: &Function, operand: Operand) -> Option<Operand> {
     let (sub, mut whole) = (operand.as_reg()?.sub?, operand.as_vreg()?);
     let plain_source = |inst: Inst| function.operands(inst)[1].as_reg().filter(|it| it.sub.is_none())?.reg.virt();
-    while let Some(source) = function.def(whole).filter(|&def| function[def].opcode == COPY).and_then(plain_source) {
+    while let Some(source) = function.def_by(whole, COPY).and_then(plain_source) {
         whole = source;
     }
-    let built = function.def(whole).filter(|&def| function[def].opcode == REG_SEQUENCE)?;
+    let built = function.def_by(whole, REG_SEQUENCE)?;
     let source = function.operands(built)[1..].chunks_exact(2).find(|pair| pair[1] == sub.into())?[0];
     (function.is_scalar(&source) == function.is_scalar(&operand)).then_some(source)
 }

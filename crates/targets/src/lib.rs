@@ -2,7 +2,7 @@
 //!
 //! A target is a folder with its registers, its instruction table (`table/`), its selection rules (`rules/`), its
 //! calling convention, its frames, and what object files need to know of it. The build script compiles the table and
-//! the rules. Everything else in minillc sees a target only through [`Target`] and the traits that it includes.
+//! the rules. Everything else in minillc sees a target only as a [`Target`].
 
 #![expect(non_upper_case_globals, reason = "opcodes and classes are spelled as LLVM spells them")]
 
@@ -10,6 +10,8 @@ mod aarch64;
 mod amdgpu;
 mod arm;
 mod numbers;
+
+use std::sync::LazyLock;
 
 use minillc_ir::Align;
 use minillc_ir::isa::{Features, Fixup, Isa, PhysReg};
@@ -20,31 +22,25 @@ use minillc_isel::Lowering;
 use minillc_passes::FrameLowering;
 
 /// Every target.
-pub const TARGETS: [&dyn Target; 3] = [&aarch64::AArch64, &arm::Arm, &amdgpu::Amdgpu];
+pub static TARGETS: [&Target; 3] = [&aarch64::TARGET, &arm::TARGET, &amdgpu::TARGET];
 
-pub trait Target: Lowering + FrameLowering {
-    fn name(&self) -> &'static str;
-
+pub struct Target {
+    pub name: &'static str,
     /// Whether `-march` or the first part of a triple chooses it.
-    fn is_named(&self, arch: &str) -> bool;
-
+    pub is_named: fn(&str) -> bool,
     /// Refuses a system or an environment, from the rest of a triple, whose ABI it does not follow.
-    fn check_system(&self, system: &[&str]) -> Result<(), String>;
-
+    pub check_system: fn(&[&str]) -> Result<(), String>,
     /// What a processor has. It is refused if it lacks something that the code takes for granted.
-    fn features(&self, processor: &Processor<'_>) -> Result<Features, String>;
-
-    fn isa(&self) -> &'static Isa;
-
-    fn data_layout(&self) -> DataLayout;
-
-    /// The passes of its own, in order.
-    fn passes(&self) -> &'static [TargetPass];
-
-    fn object_format(&self) -> &'static ObjectFormat;
-
+    pub features: fn(&Processor<'_>) -> Result<Features, String>,
+    pub isa: &'static LazyLock<Isa>,
+    pub data_layout: DataLayout,
+    pub lowering: &'static Lowering,
+    pub frames: &'static dyn FrameLowering,
+    pub format: &'static ObjectFormat,
     /// What an instruction of a prologue or an epilogue does to the frame.
-    fn unwind_steps(&self, _function: &Function, _inst: Inst, _step: &mut dyn FnMut(UnwindStep)) {}
+    pub unwind_steps: fn(&Function, Inst, &mut dyn FnMut(UnwindStep)),
+    /// The passes of its own, in order.
+    pub passes: &'static [TargetPass],
 }
 
 /// A processor, as the triple, the options and a function's attributes describe it.

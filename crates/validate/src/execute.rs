@@ -143,12 +143,8 @@ impl Run<'_> {
             return self.read(self.physical(isa.stack_pointer));
         }
         // An instruction that restores some registers itself has no use for what they held.
-        let is_restored = |reg: PhysReg| {
-            function
-                .operands(inst)
-                .iter()
-                .any(|it| it.as_phys() == Some(reg) && it.as_reg().is_some_and(RegOperand::is_def))
-        };
+        let is_restored =
+            |reg: PhysReg| function.operands(inst).iter().any(|it| it.as_phys() == Some(reg) && it.is_def());
         let uses_register = function[inst].opcode == UNKNOWN || function.row(inst).reads.contains(&isa.return_address);
         let saved: Vec<_> = self.machine.places.given_back.iter().copied().filter(|&reg| !is_restored(reg)).collect();
         for reg in saved.into_iter().chain(uses_register.then_some(isa.return_address)).chain([isa.stack_pointer]) {

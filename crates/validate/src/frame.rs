@@ -73,7 +73,7 @@ impl Layout {
         placed.sort_unstable_by_key(|slot| slot.0);
         let (mut offsets, mut is_used, mut has_calls) = (IdVec::default(), vec![false; slots.len()], false);
         offsets.reset(slots.len(), 0);
-        for inst in before.layout.iter().flat_map(|&block| before.insts(block)) {
+        for inst in before.all_insts() {
             has_calls |= before.is(inst, Traits::CALL) && !before.is(inst, Traits::RETURN);
             for operand in if slots.is_empty() { &[] } else { before.operands(inst) } {
                 if let Operand::Slot(slot) = *operand {

@@ -13,13 +13,13 @@ use minillc_ir::mir::{Function, Inst, InstFlags, Operand, Properties};
 use crate::places::{Places, Words};
 
 fn insts(function: &Function) -> impl Iterator<Item = Inst> {
-    function.layout.iter().flat_map(|&block| function.insts(block))
+    function.all_insts()
 }
 
 #[inline]
 pub fn changes_mask(function: &Function, inst: Inst) -> bool {
     function.isa.exec.is_some_and(|exec| {
-        let results = function.operands(inst).iter().filter(|it| it.as_reg().is_some_and(|it| it.is_def()));
+        let results = function.operands(inst).iter().filter(|it| it.is_def());
         let mut written = results.filter_map(Operand::as_phys).chain(function.row(inst).writes.iter().copied());
         written.any(|reg| function.isa.overlap(reg, exec.mask))
     })

@@ -149,7 +149,7 @@ impl AsmOperands for FunctionText<'_> {
     }
 
     fn operand(&mut self, operand: &Operand) {
-        let format = self.plan.target.object_format();
+        let format = self.plan.target.format;
         match *operand {
             Operand::Reg(_) if let Some(reg) = operand.as_phys() => put!(self.out, self.function.isa.reg(reg).asm_name),
             Operand::Imm(value) => put!(self.out, format.immediate_prefix, value),
@@ -258,7 +258,7 @@ pub(super) fn function<'a>(
     walk: impl FnOnce(&mut FunctionText<'a>) -> Result<()>,
 ) -> Result<()> {
     let (module, symbol, unwinds) = (plan.module, function.symbol, has_frame_table(plan, function.symbol));
-    let (format, arm_unwind) = (plan.target.object_format(), Entry::of(plan, function));
+    let (format, arm_unwind) = (plan.target.format, Entry::of(plan, function));
     out.reserve(32 * function.inst_count() + 256);
     put!(out, Section::of_code(plan, symbol));
     declare(out, module, symbol);
@@ -330,7 +330,7 @@ pub(super) fn module(
     put!(out, module.source_name.as_ref().map(|name| ("\t.file\t", (Quoted(name), "\n"))));
     put!(out, super::description(plan).map(|description| description.directives), kernels.head, "\t.text\n");
     for (path, number) in plan.source_files.paths.iter().zip(1u32..) {
-        let only_for_debugger = number == 1 && plan.target.object_format().unwind == minillc_targets::UnwindFormat::Arm;
+        let only_for_debugger = number == 1 && plan.target.format.unwind == minillc_targets::UnwindFormat::Arm;
         put!(
             out,
             only_for_debugger.then_some("\t.cfi_sections\t.debug_frame\n"),

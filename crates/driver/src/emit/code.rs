@@ -50,7 +50,7 @@ pub struct Code {
 }
 
 pub(super) fn alignment(plan: &Plan<'_>, function: &Function) -> Align {
-    let least = plan.module.symbols[function.symbol].align.max(Align::of(plan.target.object_format().nop.len() as u64));
+    let least = plan.module.symbols[function.symbol].align.max(Align::of(plan.target.format.nop.len() as u64));
     function.layout.iter().map(|&block| function[block].align).fold(least, Align::max)
 }
 
@@ -119,7 +119,7 @@ impl Encoder<'_> {
 
     /// Leaves an address to the linker. Returns what the instruction is to hold of it.
     fn refer(&mut self, inst: Inst, operand: Operand) -> Option<i64> {
-        let format = self.plan.target.object_format();
+        let format = self.plan.target.format;
         let Operand::Address { modifier, offset, label } = operand else { return None };
         // The address in a source is the literal after the instruction.
         let row = self.function.row(inst);
@@ -151,7 +151,7 @@ impl Sink for Encoder<'_> {
     #[inline]
     fn block(&mut self, block: Block) {
         while self.code.bytes.len() < self.layout.starts[block] as usize {
-            self.code.bytes.extend_from_slice(self.plan.target.object_format().nop);
+            self.code.bytes.extend_from_slice(self.plan.target.format.nop);
         }
         self.code.labels.extend(self.function[block].address.map(|symbol| (symbol, self.layout.starts[block])));
     }
@@ -212,7 +212,7 @@ pub(super) fn function<'a>(
         let start = reserve(&mut code, bytes.len(), Align::of(bytes.len() as u64));
         code.tables[start..].copy_from_slice(bytes);
     }
-    for targets in function.jump_tables.iter().filter(|_| !plan.target.object_format().tables_in_code) {
+    for targets in function.jump_tables.iter().filter(|_| !plan.target.format.tables_in_code) {
         // An entry is the target's distance from the table, which is its distance from the entry plus the entry's own.
         let start = reserve(&mut code, 4 * targets.len(), Align::of(4)) as u32;
         code.entries.extend(

@@ -48,7 +48,7 @@ pub type Described<'a> = (&'a Origin, &'a [(u32, Line)]);
 /// In a relocation, a function's index among the symbols stands for its code, and the addend is a mark in that.
 pub fn sections(plan: &Plan<'_>, functions: &[Described<'_>]) -> Result<Vec<(&'static str, Written)>> {
     let Some((first, _)) = functions.first() else { return Ok(Vec::new()) };
-    let (module, address_size) = (plan.module, (plan.target.isa().pointer_bits / 8) as u8);
+    let (module, address_size) = (plan.module, (plan.target.isa.pointer_bits / 8) as u8);
     let encoding = gimli::Encoding { format: gimli::Format::Dwarf32, version: 4, address_size };
     let node = |node: Option<Node>, origin: &Origin| {
         node.map_or(Ok(DebugNode::default()), |node| module.debug_node(node, module.symbols[origin.function].loc))

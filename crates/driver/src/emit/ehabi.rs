@@ -21,7 +21,7 @@ pub enum Entry {
 
 impl Entry {
     pub fn of(plan: &Plan<'_>, function: &Function) -> Option<Self> {
-        if plan.target.object_format().unwind != UnwindFormat::Arm {
+        if plan.target.format.unwind != UnwindFormat::Arm {
             return None;
         } else if !needs_unwind_table(plan, function.symbol) {
             return Some(Self::CannotUnwind);

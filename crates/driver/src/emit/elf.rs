@@ -46,7 +46,7 @@ impl File {
 }
 
 pub fn write(object: &Object<'_>) -> Vec<u8> {
-    let (format, is_64) = (object.plan.target.object_format(), object.plan.target.isa().pointer_bits == 64);
+    let (format, is_64) = (object.plan.target.format, object.plan.target.isa.pointer_bits == 64);
     let (encoder, is_rela) =
         (Encoder::new(LittleEndian, is_64, elf::Machine(format.elf_machine)), !format.addends_in_place);
     let relocated = || object.sections.entries().filter(|(_, data)| !data.relocations.is_empty());
@@ -143,7 +143,7 @@ pub fn write(object: &Object<'_>) -> Vec<u8> {
 }
 
 fn file_header(object: &Object<'_>) -> FileHeader {
-    let format = object.plan.target.object_format();
+    let format = object.plan.target.format;
     let (flags, os_abi, abi_version) = (format.elf_identity)(object.plan.module, object.plan.all_features);
     let retains = object.sections.iter().any(|data| data.section.is_retained);
     FileHeader {

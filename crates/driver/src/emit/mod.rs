@@ -72,7 +72,7 @@ struct Walker {
 impl Emitter {
     /// `number` tells the function's local labels from those of the others.
     pub fn function(&mut self, plan: &Plan<'_>, function: &Function, number: usize) -> Result<Emitted> {
-        let (mut text, kernels) = (Vec::new(), plan.target.object_format().kernels);
+        let (mut text, kernels) = (Vec::new(), plan.target.format.kernels);
         let usage = kernels.map(|kernels| (kernels.usage)(function, plan.module));
         match plan.format {
             Format::Mir => Printer { function, module: plan.module }.document(&mut text),
@@ -96,7 +96,7 @@ fn needs_unwind_table(plan: &Plan<'_>, function: Symbol) -> bool {
 
 /// Whether DWARF describes a function's frame. Where programs unwind by other means, that is only for a debugger.
 fn has_frame_table(plan: &Plan<'_>, function: Symbol) -> bool {
-    match plan.target.object_format().unwind {
+    match plan.target.format.unwind {
         UnwindFormat::None => false,
         _ if plan.module.symbols[function].description.is_some() => true,
         format => format == UnwindFormat::Dwarf && needs_unwind_table(plan, function),
@@ -105,7 +105,7 @@ fn has_frame_table(plan: &Plan<'_>, function: Symbol) -> bool {
 
 /// What tells the linker about all of the module's code.
 fn description(plan: &Plan<'_>) -> Option<Description> {
-    (plan.target.object_format().description)(plan.module, plan.all_features)
+    (plan.target.format.description)(plan.module, plan.all_features)
 }
 
 impl Walker {
@@ -155,7 +155,7 @@ pub fn module(plan: &Plan<'_>, functions: Vec<Emitted>) -> Result<Vec<u8>> {
         }
     }
     let kernels = || {
-        let format = plan.target.object_format().kernels;
+        let format = plan.target.format.kernels;
         format.map_or(Ok(Kernels::default()), |format| (format.describe)(plan.module, plan.all_features, &usages))
     };
     match plan.format {

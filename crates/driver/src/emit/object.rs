@@ -156,8 +156,7 @@ impl<'a> Object<'a> {
         let data = &mut self.sections[section];
         let offset = align.round_up(data.size);
         if data.section.contents.has_bytes() {
-            let filler =
-                if data.section.contents == Contents::Code { self.plan.target.object_format().nop } else { &[0] };
+            let filler = if data.section.contents == Contents::Code { self.plan.target.format.nop } else { &[0] };
             data.bytes.extend((data.size..offset).map(|at| filler[at as usize % filler.len()]));
             data.bytes.extend_from_slice(bytes);
         }
@@ -237,7 +236,7 @@ impl<'a> Object<'a> {
             let place = self.append(Section::plain(".rodata", Contents::ReadOnly), Align::of(64), bytes);
             self.sections[place.section].relocations.push(Relocation {
                 offset: place.offset + DISTANCE,
-                kind: (self.plan.target.object_format().data_relocation)(8, true).expect("a GPU has 64-bit distances"),
+                kind: (self.plan.target.format.data_relocation)(8, true).expect("a GPU has 64-bit distances"),
                 target: Target::Symbol(kernel),
                 addend: DISTANCE as i64,
             });
@@ -262,7 +261,7 @@ impl<'a> Object<'a> {
                 }
                 RelocationTarget::Section(other) => (self.section(Section::plain(other.name(), Contents::Marker)), 0),
             };
-            let kind = (self.plan.target.object_format().data_relocation)(relocation.size, relocation.eh_pe.is_some());
+            let kind = (self.plan.target.format.data_relocation)(relocation.size, relocation.eh_pe.is_some());
             self.sections[place.section].relocations.push(Relocation {
                 offset: place.offset + relocation.offset as u64,
                 kind: kind.expect("every target relocates words and pointers"),
@@ -273,7 +272,7 @@ impl<'a> Object<'a> {
     }
 
     fn relative_word(&self) -> u32 {
-        (self.plan.target.object_format().data_relocation)(4, true).expect("every target has a relative word")
+        (self.plan.target.format.data_relocation)(4, true).expect("every target has a relative word")
     }
 
     fn external(&mut self, name: &str) -> Target {
@@ -322,7 +321,7 @@ impl<'a> Object<'a> {
 
     /// A symbol's place, as its address tells it. That of Thumb code is odd.
     pub fn address(&self, symbol: Symbol) -> Option<Place> {
-        let is_odd = self.plan.module.symbols[symbol].is_function && self.plan.target.object_format().odd_functions;
+        let is_odd = self.plan.module.symbols[symbol].is_function && self.plan.target.format.odd_functions;
         self.places[symbol].map(|place| Place { offset: place.offset | u64::from(is_odd), ..place })
     }
 
@@ -342,7 +341,7 @@ impl<'a> Object<'a> {
             }
             _ => refuse!(loc, "the distance between two symbols of other sections"),
         }
-        let Some(kind) = (self.plan.target.object_format().data_relocation)(at.size as u8, minus.is_some()) else {
+        let Some(kind) = (self.plan.target.format.data_relocation)(at.size as u8, minus.is_some()) else {
             refuse!(loc, "an address of {} bytes", at.size);
         };
         data.relocations.push(Relocation { offset: at.offset, kind, target: Target::Symbol(symbol), addend });
@@ -360,7 +359,7 @@ struct Frames {
 impl Frames {
     fn add(&mut self, plan: &Plan<'_>, function: Symbol, size: u64, changes: Vec<(u32, CallFrameInstruction)>) {
         let common = *self.common.get_or_insert_with(|| {
-            let (isa, format) = (plan.target.isa(), plan.target.object_format());
+            let (isa, format) = (plan.target.isa, plan.target.format);
             let number = |reg| gimli::Register(isa.reg(reg).dwarf);
             let encoding = gimli::Encoding {
                 format: gimli::Format::Dwarf32,
@@ -386,7 +385,7 @@ impl Frames {
             return;
         }
         const FACTORS: &str = "offsets are multiples of their factors";
-        if object.plan.target.object_format().unwind == UnwindFormat::Dwarf {
+        if object.plan.target.format.unwind == UnwindFormat::Dwarf {
             let mut section = EhFrame(Written::default());
             self.table.write_eh_frame(&mut section).expect(FACTORS);
             object.add_dwarf(Section::plain(".eh_frame", Contents::ReadOnly), Align::of(8), section.0);

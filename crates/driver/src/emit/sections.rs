@@ -184,7 +184,7 @@ fn function_list<'a>(
     contents: Contents,
 ) -> Vec<Datum<'a>> {
     const DEFAULT_PRIORITY: u32 = 65535;
-    let word = u64::from(plan.target.isa().pointer_bits / 8);
+    let word = u64::from(plan.target.isa.pointer_bits / 8);
     let (mut offset, mut priority, mut entries) = (0, 0, Vec::<Datum<'a>>::new());
     for &chunk in chunks {
         let length = chunk_length(chunk);

@@ -73,7 +73,7 @@ impl Symbols {
         names: &mut Names,
         groups: impl ExactSizeIterator<Item = &'a [u8]> + Clone,
     ) -> Self {
-        let (module, format, first) = (object.plan.module, object.plan.target.object_format(), groups.len() as u32 + 1);
+        let (module, format, first) = (object.plan.module, object.plan.target.format, groups.len() as u32 + 1);
         let placed = |place: Place, entry: Sym| Sym {
             section: Some(first + place.section.index() as u32),
             st_value: place.offset,

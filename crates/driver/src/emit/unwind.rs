@@ -23,7 +23,7 @@ pub(super) struct State {
 
 impl State {
     /// That after a prologue. They are all alike.
-    pub fn of_body(target: &dyn Target, function: &Function) -> Self {
+    pub fn of_body(target: &Target, function: &Function) -> Self {
         let is_setup = |inst: &Inst| function[*inst].flags.contains(InstFlags::FRAME_SETUP);
         let mut state = Self::default();
         if let Some(&block) = function.layout.iter().find(|&&block| function.insts(block).any(|inst| is_setup(&inst))) {
@@ -32,9 +32,9 @@ impl State {
         state
     }
 
-    fn apply(&mut self, target: &dyn Target, function: &Function, inst: Inst) {
+    fn apply(&mut self, target: &Target, function: &Function, inst: Inst) {
         let frame_pointer = function.isa.frame_pointer;
-        target.unwind_steps(function, inst, &mut |step| match step {
+        (target.unwind_steps)(function, inst, &mut |step| match step {
             UnwindStep::Move { to, from, offset } => {
                 let depth = self.pointer.filter(|_| from == frame_pointer).unwrap_or(self.depth) - offset;
                 if to == frame_pointer { self.pointer = Some(depth) } else { self.depth = depth }
@@ -83,7 +83,7 @@ pub struct Unwinder {
 
 impl Unwinder {
     /// Finds the state at the start of each block. Returns whether the function has a frame at all.
-    pub(super) fn prepare(&mut self, target: &dyn Target, function: &Function) -> bool {
+    pub(super) fn prepare(&mut self, target: &Target, function: &Function) -> bool {
         self.states.clear();
         self.states.push(State::default());
         (self.current, self.current_index) = (State::default(), Some(0));
@@ -123,7 +123,7 @@ impl Unwinder {
 
     pub(super) fn step(
         &mut self,
-        target: &dyn Target,
+        target: &Target,
         function: &Function,
         inst: Inst,
         emit: impl FnMut(CallFrameInstruction),

@@ -92,7 +92,7 @@ pub fn render(plan: &Plan<'_>, report: &Report) -> String {
         let stages = own.map(|it| json!({ "name": it.stage, "blocks": it.blocks, "remarks": it.remarks }));
         json!({ "name": report.function_names[index], "stages": stages.collect::<Vec<_>>() })
     });
-    let registers = plan.target.isa().regs.iter().map(|reg| (&reg.name, reg.units.first, reg.units.count));
+    let registers = plan.target.isa.regs.iter().map(|reg| (&reg.name, reg.units.first, reg.units.count));
     let choice = match plan.options.printing.functions {
         Some(_) => "These are the functions that -filter-print-funcs names.".to_owned(),
         None => format!(

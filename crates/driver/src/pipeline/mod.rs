@@ -58,7 +58,7 @@ pub(crate) struct Step {
 }
 
 impl Step {
-    pub fn instantiate(&self, target: &'static dyn Target) -> Box<dyn Pass> {
+    pub fn instantiate(&self, target: &'static Target) -> Box<dyn Pass> {
         (self.info.new)(target, &|name| {
             self.parameters.iter().find(|parameter| parameter.0 == name).map(|parameter| parameter.1)
         })
@@ -77,7 +77,7 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    pub(crate) fn new(target: &'static dyn Target, options: &Options) -> Result<Self, Failure> {
+    pub(crate) fn new(target: &'static Target, options: &Options) -> Result<Self, Failure> {
         let asked = &options.pipeline;
         let known: Vec<_> =
             passes::all(target).chain(asked.custom.iter().map(|custom| custom.info.clone())).map(Arc::new).collect();
@@ -147,7 +147,7 @@ impl Pipeline {
         let is_missing = |pass: &&minillc_targets::TargetPass| {
             !pass.optional && steps.iter().all(|step| step.info.name != pass.name)
         };
-        if let Some(pass) = target.passes().iter().find(is_missing).filter(|_| !is_mir && !pipeline.gives_mir) {
+        if let Some(pass) = target.passes.iter().find(is_missing).filter(|_| !is_mir && !pipeline.gives_mir) {
             return Err(Failure::Usage(format!("there can be no output unless `{}` runs", pass.name)));
         }
         if is_mir && start == 0 && is_whole {

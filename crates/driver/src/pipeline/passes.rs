@@ -11,7 +11,7 @@ use minillc_targets::{Stage, TARGETS, Target, TargetPass};
 
 /// Looks up one of a pass's parameters.
 type Parameters<'p> = &'p dyn Fn(&str) -> Option<u32>;
-type Constructor = dyn Fn(&'static dyn Target, Parameters<'_>) -> Box<dyn Pass> + Send + Sync;
+type Constructor = dyn Fn(&'static Target, Parameters<'_>) -> Box<dyn Pass> + Send + Sync;
 
 #[derive(Clone)]
 pub struct PassInfo {
@@ -68,7 +68,7 @@ impl PassInfo {
         name: &'static str,
         summary: &'static str,
         needs: P,
-        new: impl Fn(&'static dyn Target, Parameters<'_>) -> T + Send + Sync + 'static,
+        new: impl Fn(&'static Target, Parameters<'_>) -> T + Send + Sync + 'static,
     ) -> Self {
         let new: Arc<Constructor> = Arc::new(move |target, parameters| Box::new(new(target, parameters)));
         Self {
@@ -136,10 +136,10 @@ impl PassInfo {
 
 /// The passes of every target, in the order of the standard pipeline.
 fn shared() -> Vec<PassInfo> {
-    let allocator = |target: &'static dyn Target, get: Parameters<'_>| {
-        RegisterAllocator::new(target.isa(), get("registers").map(|limit| limit.max(4) as usize))
+    let allocator = |target: &'static Target, get: Parameters<'_>| {
+        RegisterAllocator::new(target.isa, get("registers").map(|limit| limit.max(4) as usize))
     };
-    let placement = |_: &'static dyn Target, get: Parameters<'_>| {
+    let placement = |_: &'static Target, get: Parameters<'_>| {
         let size = get("tail-dup-size").unwrap_or(2) as usize;
         BlockPlacement::new(TailDuplication {
             size,
@@ -148,7 +148,7 @@ fn shared() -> Vec<PassInfo> {
     };
     vec![
         PassInfo::of("irtranslator", "Turns IR into generic machine instructions", P::empty(), |target, _| {
-            Translator::new(target)
+            Translator::new(target.lowering)
         })
         .giving(P::TRANSLATED | P::SSA)
         .before(P::TRANSLATED),
@@ -156,7 +156,7 @@ fn shared() -> Vec<PassInfo> {
             "legalizer",
             "Rewrites operations into those that the target has",
             P::TRANSLATED | P::SSA,
-            |target, _| Legalizer::new(target),
+            |target, _| Legalizer::new(target.lowering),
         )
         .giving(P::LEGALIZED)
         .before(P::BANKS_SELECTED),
@@ -164,14 +164,14 @@ fn shared() -> Vec<PassInfo> {
             "combiner",
             "Merges loads and extensions, shares far addresses, and reuses tested values",
             P::LEGALIZED | P::SSA,
-            |target, _| Combiner::new(target),
+            |target, _| Combiner::new(target.lowering),
         )
         .before(P::BANKS_SELECTED),
         PassInfo::of(
             "regbankselect",
             "Chooses the kind of register for each value",
             P::LEGALIZED | P::SSA,
-            |target, _| target.bank_selector(),
+            |target, _| (target.lowering.bank_selector)(),
         )
         .giving(P::BANKS_SELECTED),
         PassInfo::of(
@@ -180,7 +180,7 @@ fn shared() -> Vec<PassInfo> {
             P::BANKS_SELECTED | P::SSA,
             |target, get| {
                 InstructionSelector::new(
-                    target,
+                    target.lowering,
                     SelectionOptions {
                         ignores_copies: get("ignore-copies") != Some(0),
                         counts_rules: get("count-rules") == Some(1),
@@ -236,12 +236,12 @@ fn shared() -> Vec<PassInfo> {
             "prologepilog",
             "Lays out the frame, and writes the prologue and epilogues",
             P::NO_VREGS,
-            |target, _| FrameInsertion::new(target),
+            |target, _| FrameInsertion::new(target.frames),
         )
         .giving(P::FRAME_LAID_OUT)
         .validated(),
         PassInfo::of("postrapseudos", "Expands copies and pseudo-instructions", P::NO_VREGS, |target, _| {
-            PseudoExpansion::new(target.isa(), target)
+            PseudoExpansion::new(target.isa, target.frames)
         })
         .giving(P::NO_PSEUDOS)
         .before(P::empty()),
@@ -268,7 +268,7 @@ fn shared() -> Vec<PassInfo> {
             "branch-relaxation",
             "Brings every branch within its range, in its shortest form",
             P::FRAME_LAID_OUT | P::NO_PSEUDOS,
-            |target, _| BranchRelaxation::new(target.isa()),
+            |target, _| BranchRelaxation::new(target.isa),
         )
         .giving(P::BRANCHES_IN_RANGE)
         .before(P::empty()),
@@ -286,7 +286,7 @@ fn of_target(pass: &TargetPass) -> PassInfo {
 }
 
 /// The shared passes, with the target's own among them.
-pub(super) fn all(target: &dyn Target) -> impl Iterator<Item = PassInfo> {
+pub(super) fn all(target: &Target) -> impl Iterator<Item = PassInfo> {
     shared().into_iter().flat_map(|info| {
         let stage = match info.name {
             "combiner" => Some(Stage::Legalized),
@@ -294,13 +294,15 @@ pub(super) fn all(target: &dyn Target) -> impl Iterator<Item = PassInfo> {
             "block-placement" => Some(Stage::Placed),
             _ => None,
         };
-        [info].into_iter().chain(target.passes().iter().filter(move |pass| Some(pass.stage) == stage).map(of_target))
+        [info].into_iter().chain(target.passes.iter().filter(move |pass| Some(pass.stage) == stage).map(of_target))
     })
 }
 
 /// The text of the standard pipeline.
-pub(super) fn standard(target: &dyn Target, level: OptLevel) -> String {
-    let runs = |info: &PassInfo| (level > OptLevel::O0 || !info.optional) && (info.suits_gpu || target.gpu().is_none());
+pub(super) fn standard(target: &Target, level: OptLevel) -> String {
+    let runs = |info: &PassInfo| {
+        (level > OptLevel::O0 || !info.optional) && (info.suits_gpu || target.lowering.gpu().is_none())
+    };
     let texts = all(target).filter(runs).map(|info| match info.name {
         "block-placement" if level == OptLevel::O3 => "block-placement,machine-cp<target-moves>",
         name => name,
@@ -317,7 +319,7 @@ pub fn list_passes() -> String {
     };
     shared()
         .into_iter()
-        .chain(TARGETS.into_iter().flat_map(|target| target.passes()).map(of_target))
+        .chain(TARGETS.into_iter().flat_map(|target| target.passes).map(of_target))
         .map(describe)
         .collect()
 }

@@ -125,6 +125,11 @@ impl Loops {
         self.places[block].innermost
     }
 
+    /// The loops that a block is in, innermost first.
+    pub fn around(&self, block: Block) -> impl Iterator<Item = Loop> {
+        std::iter::successors(self.innermost(block), |&inner| self.loops[inner].parent)
+    }
+
     /// The loop whose header `block` is.
     #[inline]
     pub fn headed_by(&self, block: Block) -> Option<Loop> {

@@ -50,7 +50,7 @@ impl Function {
         }
         // What a conditional instruction writes may keep its old value.
         if self[inst].condition.is_some() {
-            let results = self.operands(inst).iter().filter(|operand| operand.as_reg().is_some_and(|it| it.is_def()));
+            let results = self.operands(inst).iter().filter(|operand| operand.is_def());
             for reg in results.filter_map(Operand::as_phys).chain([isa.flags]) {
                 visit(Access::Read(isa.units(reg)));
             }
@@ -114,7 +114,7 @@ impl Function {
 
     /// Whether lanes can go separate ways, so that blocks will run in turn rather than as their branches say.
     pub fn diverges(&self) -> bool {
-        let ends = |&block| self.insts_rev(block).take_while(|&inst| self.is(inst, Traits::TERMINATOR));
+        let ends = |&block| self.terminators(block);
         self.isa.exec.is_some() && self.layout.iter().flat_map(ends).any(|inst| self.is(inst, Traits::DIVERGENT))
     }
 

@@ -23,7 +23,7 @@ pub struct Flow {
 impl Flow {
     /// `block`, or an `allowed` block just above one of the loops around it: whichever runs least often.
     pub fn coldest_dominator(&self, block: Block, allowed: impl Fn(Block) -> bool) -> Block {
-        let loops = std::iter::successors(self.loops.innermost(block), |&inner| self.loops.all()[inner].parent);
+        let loops = self.loops.around(block);
         let above = loops.take(8).filter_map(|inner| self.dominators.idom(self.loops.all()[inner].header));
         let candidates = above.filter(|&candidate| self.dominators.dominates(candidate, block) && allowed(candidate));
         candidates
@@ -104,10 +104,7 @@ impl Analyses {
                         // Mass that enters a loop from the side counts as entering at its header.
                         _ if loops.position(to) > position => {
                             let within = self.open.last().map(|open| open.0);
-                            let entered =
-                                std::iter::successors(loops.innermost(to), |&inner| loops.all()[inner].parent)
-                                    .take_while(|&inner| Some(inner) != within)
-                                    .last();
+                            let entered = loops.around(to).take_while(|&inner| Some(inner) != within).last();
                             mass[entered.map_or(to, |entered| loops.all()[entered].header)] += amount;
                         }
                         _ => {}

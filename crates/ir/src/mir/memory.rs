@@ -36,6 +36,11 @@ impl Mem {
         Self { bytes: bytes as u16, align, flags: MemFlags::empty() }
     }
 
+    /// An access that is aligned to its size.
+    pub const fn aligned(bytes: u32) -> Self {
+        Self::new(bytes, Align::of(bytes as u64))
+    }
+
     #[inline]
     pub fn space(self) -> u8 {
         self.flags.bits() >> 5

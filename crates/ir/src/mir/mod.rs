@@ -22,7 +22,9 @@ pub mod verify;
 pub use effects::{Access, CopyOperands};
 pub use flow::{Analyses, Flow};
 pub use frame::{Frame, Slot, SlotData, SlotKind};
-pub use function::{At, BlockData, Condition, Function, Inst, InstData, InstFlags, Properties, VRegData, Walk};
+pub use function::{
+    At, BlockData, Condition, Function, Inst, InstData, InstFlags, Properties, VRegData, Walk, WalkAll,
+};
 pub use kept::{Kept, KeptInst};
 pub use liveness::Liveness;
 pub use llt::Llt;

@@ -226,6 +226,11 @@ impl Operand {
         predicate
     }
 
+    #[inline]
+    pub fn is_def(&self) -> bool {
+        self.as_reg().is_some_and(RegOperand::is_def)
+    }
+
     /// Whether this follows the operands that the instruction's row lists.
     #[inline]
     pub fn is_implicit(&self) -> bool {

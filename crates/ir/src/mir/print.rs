@@ -252,7 +252,7 @@ impl Printer<'_> {
         let explicit =
             operands.iter().take_while(|operand| !operand.as_reg().is_some_and(RegOperand::is_implicit)).count();
         let is_spelled = |wanted: &Operand| {
-            let is_def = |operand: &Operand| operand.as_reg().is_some_and(RegOperand::is_def);
+            let is_def = |operand: &Operand| operand.is_def();
             operands[explicit..].iter().any(|operand| operand.same_value(wanted) && is_def(operand) == is_def(wanted))
         };
         let of_row = implied_operands(function.isa, row).filter(|operand| !is_spelled(operand));

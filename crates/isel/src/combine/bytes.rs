@@ -49,7 +49,7 @@ fn collect(function: &Function, inst: Inst, place: i64, end: i64, depth: u32, pa
 /// The last of the loads, if they all lie shortly before `root` with nothing between them that may change memory.
 fn last_load(function: &Function, root: Inst, parts: &Parts) -> Option<Inst> {
     let is_part = |inst: &Inst| parts.iter().any(|part| part.load == *inst);
-    let earlier = std::iter::successors(function.prev(root), |&inst| function.prev(inst)).take(WINDOW);
+    let earlier = function.preceding(root).take(WINDOW);
     let from_last = earlier.skip_while(|inst| !is_part(inst));
     let is_quiet = |&inst: &Inst| function.is_pure(inst);
     let mut loads = from_last.take_while(is_quiet).filter(is_part);

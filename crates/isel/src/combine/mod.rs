@@ -18,14 +18,14 @@ use crate::{Builder, Lowering};
 const PAGE: i64 = 4096;
 
 pub struct Combiner {
-    target: &'static dyn Lowering,
+    target: &'static Lowering,
     unions: Vec<Inst>,
     /// The accesses whose offsets are out of reach, each after its base and the page of its offset.
     far: Vec<((VReg, i64), Inst)>,
 }
 
 impl Combiner {
-    pub fn new(target: &'static dyn Lowering) -> Self {
+    pub fn new(target: &'static Lowering) -> Self {
         Self { target, unions: Vec::new(), far: Vec::new() }
     }
 }
@@ -44,7 +44,7 @@ impl Pass for Combiner {
                     G_OR if is_cpu => self.unions.push(inst),
                     G_LOAD | G_ZEXTLOAD | G_STORE if is_cpu => {
                         let (base, offset) = base_and_offset(function, function.operand(inst, 1).vreg());
-                        if offset >= PAGE && offset >= self.target.offset_reach(function[inst].mem.bytes.into()) {
+                        if offset >= PAGE && offset >= (self.target.offset_reach)(function[inst].mem.bytes.into()) {
                             self.far.push(((base, offset & -PAGE), inst));
                         }
                     }
@@ -70,7 +70,7 @@ impl Pass for Combiner {
 
 #[inline]
 fn base_and_offset(function: &Function, address: VReg) -> (VReg, i64) {
-    let sum = function.def(address).filter(|&sum| function[sum].opcode == G_PTR_ADD).map(|sum| function.operands(sum));
+    let sum = function.def_by(address, G_PTR_ADD).map(|sum| function.operands(sum));
     sum.and_then(|sum| Some((sum[1].vreg(), constant_value(function, sum[2].vreg())?))).unwrap_or((address, 0))
 }
 
@@ -118,9 +118,7 @@ fn reuse_tested_values(function: &mut Function, phi: Inst) -> u64 {
             let (input, pred) = (function.operand(phi, index).vreg(), function.operands(phi)[index + 1].as_block()?);
             let constant = constant_value(function, input)?;
             let branch = function.prev(function.last(pred)?).filter(|&branch| function[branch].opcode == G_BRCOND)?;
-            let compare = function
-                .def(function.operand(branch, 0).vreg())
-                .filter(|&compare| function[compare].opcode == G_ICMP)?;
+            let compare = function.def_by(function.operand(branch, 0).vreg(), G_ICMP)?;
             let &[_, predicate, value, other] = function.operands(compare) else { return None };
             let is_taken = function.branch_target(branch) == Some(function[phi].block());
             let is_equal = predicate.predicate() == if is_taken { Predicate::EQ } else { Predicate::NE }

@@ -20,7 +20,7 @@ fn reciprocal(divisor: u64, width: u32, bits: u32) -> (u128, u32) {
 
 impl Legalization<'_> {
     pub(super) fn divide_by_constant(&mut self, inst: Inst) -> Option<Step> {
-        let (opcode, dividend) = (self.builder.function[inst].opcode, self.reg(inst, 1));
+        let (opcode, dividend) = (self.opcode(inst), self.reg(inst, 1));
         let (bits, divisor) =
             (self.builder.bits(dividend), self.builder.as_constant(self.reg(inst, 2)).filter(|&it| it != 0)?);
         if opcode == G_UREM && divisor > 0 && divisor.count_ones() == 1 {
@@ -47,7 +47,7 @@ impl Legalization<'_> {
 
     /// Only a power of two is worth doing in parts.
     fn divide_wide(&mut self, inst: Inst, divisor: i64) -> Option<Step> {
-        let (opcode, dividend) = (self.builder.function[inst].opcode, self.reg(inst, 1));
+        let (opcode, dividend) = (self.opcode(inst), self.reg(inst, 1));
         match opcode {
             _ if divisor < 2 || divisor.count_ones() != 1 => None,
             G_UDIV => Some(Step::Became(self.builder.with_constant(G_LSHR, dividend, divisor.ilog2().into()))),

@@ -48,7 +48,7 @@ impl Legalization<'_> {
     }
 
     pub(super) fn call_library(&mut self, inst: Inst, width: u32) -> Option<Step> {
-        let (opcode, row) = (self.builder.function[inst].opcode, self.builder.function.row(inst));
+        let (opcode, row) = (self.opcode(inst), self.builder.function.row(inst));
         if opcode == G_FCMP {
             let predicate = self.builder.function.operands(inst)[1].predicate();
             return self.compare_floats(predicate, self.reg(inst, 2), self.reg(inst, 3)).map(Step::Became);
@@ -73,7 +73,7 @@ impl Legalization<'_> {
 
     /// Lets a GPU do in line what a library would.
     pub(super) fn expand(&mut self, gpu: &dyn crate::GpuLowering, inst: Inst) -> Option<Step> {
-        let (opcode, kinds) = (self.builder.function[inst].opcode, self.builder.function.row(inst).operands);
+        let (opcode, kinds) = (self.opcode(inst), self.builder.function.row(inst).operands);
         let extension = if matches!(opcode, G_SDIV | G_SREM | G_SMULH | G_SITOFP | G_FLDEXP) { G_SEXT } else { G_ZEXT };
         let full = |this: &Self, index: usize| match this.builder.bits(this.reg(inst, index)) {
             bits if kinds[index] == OperandKind::Float => Llt::scalar(bits),
@@ -90,7 +90,7 @@ impl Legalization<'_> {
     /// Computes with halves as floats, which are wide enough that rounding twice does no harm. For a fused
     /// multiply-add, it takes doubles.
     pub(super) fn promote_half(&mut self, inst: Inst) -> Option<Step> {
-        let (opcode, kinds) = (self.builder.function[inst].opcode, self.builder.function.row(inst).operands);
+        let (opcode, kinds) = (self.opcode(inst), self.builder.function.row(inst).operands);
         let (own, wide) = (self.builder.ty(self.reg(inst, 0)), if opcode == G_FMA { Llt::S64 } else { Llt::S32 });
         let mut operands = self.builder.function.operands(inst).to_vec();
         for index in (1..kinds.len()).filter(|&index| kinds[index] == OperandKind::Float) {
@@ -132,7 +132,7 @@ impl Legalization<'_> {
 
     /// A conversion between an integer and a float, or between two floats. It is legal if it is at both widths.
     pub(super) fn convert(&mut self, inst: Inst) -> Result<Step> {
-        let (opcode, row) = (self.builder.function[inst].opcode, self.builder.function.row(inst));
+        let (opcode, row) = (self.opcode(inst), self.builder.function.row(inst));
         let is_float = [0, 1].map(|index| row.operands[index] == OperandKind::Float);
         let bits = [0, 1].map(|index| self.builder.bits(self.reg(inst, index)));
         let widths = [0, 1].map(|index| if is_float[index] { bits[index] } else { container(bits[index]) });

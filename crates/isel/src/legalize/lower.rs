@@ -9,7 +9,7 @@ use crate::Builder;
 
 impl Legalization<'_> {
     pub(super) fn lower(&mut self, inst: Inst) -> Option<Step> {
-        let (opcode, result) = (self.builder.function[inst].opcode, self.reg(inst, 0));
+        let (opcode, result) = (self.opcode(inst), self.reg(inst, 0));
         let regs: smallvec::SmallVec<[VReg; 4]> =
             self.builder.function.operands(inst).iter().filter_map(|it| it.as_vreg()).collect();
         let (ty, bits) = (self.builder.ty(result), self.builder.bits(result));

@@ -38,7 +38,7 @@ use known::Known;
 use table::Table;
 
 pub struct Legalizer {
-    target: &'static dyn Lowering,
+    target: &'static Lowering,
     table: Table,
     leaves: LeafCache,
     values: IdVec<VReg, ValueInfo>,
@@ -60,7 +60,7 @@ struct ValueInfo {
 /// The legalization of one function.
 struct Legalization<'l> {
     builder: Builder<'l>,
-    target: &'static dyn Lowering,
+    target: &'static Lowering,
     table: &'l Table,
     native: u32,
     /// Vectors of 64 and 128 bits stay whole.
@@ -91,8 +91,8 @@ fn container(bits: u32) -> u32 {
 }
 
 impl Legalizer {
-    pub fn new(target: &'static dyn Lowering) -> Self {
-        let table = Table::new(target.legal_rules(), Features::NONE);
+    pub fn new(target: &'static Lowering) -> Self {
+        let table = Table::new(target.legal_rules, Features::NONE);
         Self {
             target,
             table,
@@ -108,7 +108,7 @@ impl Legalizer {
 impl Pass for Legalizer {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
         if self.table.features != function.features {
-            self.table = Table::new(self.target.legal_rules(), function.features);
+            self.table = Table::new(self.target.legal_rules, function.features);
         }
         self.leaves = LeafCache::default();
         self.values.reset(function.vregs().len(), ValueInfo::default());
@@ -121,8 +121,8 @@ impl Pass for Legalizer {
             builder: Builder { at: At::End(function.entry()), function, leaves: &mut self.leaves },
             target: self.target,
             table: &self.table,
-            native: self.target.native_bits(),
-            has_vector_registers: self.target.widest_access().is_vector(),
+            native: self.target.native_bits,
+            has_vector_registers: self.target.widest_access.is_vector(),
             has_vectors,
             values: &mut self.values,
             parts: &mut self.parts,
@@ -243,6 +243,11 @@ impl Legalization<'_> {
     }
 
     #[inline]
+    fn opcode(&self, inst: Inst) -> Opcode {
+        self.builder.function[inst].opcode
+    }
+
+    #[inline]
     fn reg(&self, inst: Inst, index: usize) -> VReg {
         self.builder.function.operand(inst, index).vreg()
     }
@@ -294,7 +299,7 @@ impl Legalization<'_> {
     #[inline]
     fn settle(&mut self, inst: Inst) {
         self.learn(inst);
-        if self.builder.function[inst].opcode != G_PHI {
+        if self.opcode(inst) != G_PHI {
             self.apply_aliases(inst);
         }
     }

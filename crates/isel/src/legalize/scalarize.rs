@@ -32,7 +32,7 @@ impl Legalization<'_> {
 
     /// An instruction with a vector among its operands.
     pub(super) fn scalarize(&mut self, inst: Inst) -> Option<Step> {
-        let (opcode, mem) = (self.builder.function[inst].opcode, self.builder.function[inst].mem);
+        let (opcode, mem) = (self.opcode(inst), self.builder.function[inst].mem);
         let operands = SmallVec::<[Operand; 4]>::from_slice(self.builder.function.operands(inst));
         if self.has_vector_registers
             && let Some(step) = self.in_vector_registers(inst, &operands)
@@ -78,7 +78,7 @@ impl Legalization<'_> {
 
     /// Repeats an instruction for each lane. A scalar operand, such as a select's condition, serves them all.
     fn each_lane(&mut self, inst: Inst, operands: &[Operand]) -> Option<()> {
-        let (opcode, defs) = (self.builder.function[inst].opcode, usize::from(self.builder.function.row(inst).defs));
+        let (opcode, defs) = (self.opcode(inst), usize::from(self.builder.function.row(inst).defs));
         let count = Some(self.builder.ty(operands[..defs].first()?.vreg()).lanes()).filter(|&count| count > 0)?;
         let mut lanes_of = |(index, operand): (usize, &Operand)| {
             let vector = operand.as_vreg().filter(|&reg| self.builder.ty(reg).is_vector())?;

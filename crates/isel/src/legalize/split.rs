@@ -86,7 +86,7 @@ impl Legalization<'_> {
     /// `G_MERGE_VALUES` and `G_UNMERGE_VALUES`.
     pub(super) fn regroup(&mut self, inst: Inst) -> Result<Step> {
         let regs: Parts = self.builder.function.operands(inst).iter().map(Operand::vreg).collect();
-        let opcode = self.builder.function[inst].opcode;
+        let opcode = self.opcode(inst);
         let whole_parts = regs.iter().all(|&reg| self.builder.bits(reg).is_multiple_of(self.native));
         Ok(match (opcode, &regs[..]) {
             (G_MERGE_VALUES, &[whole, ref pieces @ ..]) if whole_parts => {
@@ -159,7 +159,7 @@ impl Legalization<'_> {
 
     /// Does a wide operation on parts, if there is a way to.
     pub(super) fn split(&mut self, inst: Inst) -> Option<Step> {
-        let (opcode, result) = (self.builder.function[inst].opcode, self.reg(inst, 0));
+        let (opcode, result) = (self.opcode(inst), self.reg(inst, 0));
         let count = self.part_count(result);
         let input =
             |this: &mut Self, index: usize, extension| this.extended_parts(this.reg(inst, index), extension, count);
@@ -243,7 +243,7 @@ impl Legalization<'_> {
 
     fn split_access(&mut self, inst: Inst) -> Step {
         let (mem, value, address) = (self.builder.function[inst].mem, self.reg(inst, 0), self.reg(inst, 1));
-        let (is_store, step) = (self.builder.function[inst].opcode == G_STORE, self.native / 8);
+        let (is_store, step) = (self.opcode(inst) == G_STORE, self.native / 8);
         let (count, extension) =
             (self.part_count(value), if self.builder.bits(value).is_multiple_of(8) { G_ANYEXT } else { G_ZEXT });
         let zero = self.builder.constant(self.part_type(), 0);

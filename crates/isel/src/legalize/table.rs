@@ -76,7 +76,7 @@ impl Table {
     }
 }
 
-pub(crate) fn is_legal(target: &dyn Lowering, features: Features, opcode: Opcode, width: u32) -> bool {
-    let mut rules = target.legal_rules().iter().filter(|rule| features.has(rule.needs));
+pub(crate) fn is_legal(target: &Lowering, features: Features, opcode: Opcode, width: u32) -> bool {
+    let mut rules = target.legal_rules.iter().filter(|rule| features.has(rule.needs));
     rules.any(|rule| rule.action == Action::Legal && rule.widths.contains(&width) && rule.opcodes.contains(&opcode))
 }

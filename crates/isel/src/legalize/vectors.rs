@@ -33,7 +33,7 @@ pub fn source_of_lane(function: &Function, mut value: VReg) -> Option<(VReg, u32
 impl Legalization<'_> {
     /// Takes a step with an instruction that has a vector among its operands, unless it is to be done lane by lane.
     pub(super) fn in_vector_registers(&mut self, inst: Inst, operands: &[Operand]) -> Option<Step> {
-        let (opcode, first) = (self.builder.function[inst].opcode, operands[0].vreg());
+        let (opcode, first) = (self.opcode(inst), operands[0].vreg());
         let types: SmallVec<[Llt; 4]> =
             operands.iter().filter_map(Operand::as_vreg).take(4).map(|it| self.builder.ty(it)).collect();
         let (ty, input) = (types[0], *types.get(1)?);
@@ -55,7 +55,7 @@ impl Legalization<'_> {
                 Some(Step::Became(self.builder.unary(opcode, ty, doubled)))
             }
             _ if self.is_native(ty) && types.iter().all(|&it| it == ty) => {
-                self.target.has_on_vectors(opcode, ty.element().bits()).then_some(Step::Legal)
+                (self.target.has_on_vectors)(opcode, ty.element().bits()).then_some(Step::Legal)
             }
             _ => self.in_chunks(opcode, operands, &types),
         }
@@ -136,7 +136,7 @@ impl Legalization<'_> {
             G_ZEXT | G_SEXT | G_SELECT => own,
             _ => Some(own).filter(|_| types.iter().all(|&ty| ty == types[0]))?,
         };
-        let ty = self.chunk_type(count, bits).filter(|_| self.target.has_on_vectors(opcode, bits))?;
+        let ty = self.chunk_type(count, bits).filter(|_| (self.target.has_on_vectors)(opcode, bits))?;
         let lanes_of = |operand: &Operand| match operand.as_vreg() {
             Some(reg) if self.builder.ty(reg).is_vector() => self.lanes_of(reg),
             Some(condition) => Lanes::from_elem(self.builder.resize(G_SEXT, ty.element(), condition), count as usize),

@@ -84,13 +84,9 @@ impl Legalization<'_> {
     #[cold]
     pub(super) fn join_operand(&mut self, inst: Inst, index: usize) {
         let function = &*self.builder.function;
-        // The copies into a call's registers must stay together.
-        let fills_register =
-            |&inst: &Inst| function[inst].opcode == COPY && function.operands(inst)[0].as_phys().is_some();
-        let run = std::iter::successors(Some(inst), |&inst| function.prev(inst)).take_while(fills_register);
         let at = match function.operands(inst).get(index + 1) {
             Some(&Operand::Block(pred)) if function[inst].opcode == G_PHI => function.before_terminators(pred),
-            _ => At::Before(run.last().unwrap_or(inst)),
+            _ => function.before_arguments(inst),
         };
         let whole = self.joined(at, self.reg(inst, index));
         self.builder.function.set_reg(inst, index, whole);

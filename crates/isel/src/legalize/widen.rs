@@ -66,7 +66,7 @@ impl Legalization<'_> {
 
     /// `G_ZEXT`, `G_SEXT`, `G_ANYEXT` and `G_TRUNC`. Only those between two sizes of register remain.
     pub(super) fn resize(&mut self, inst: Inst) -> Step {
-        let (opcode, to, from) = (self.builder.function[inst].opcode, self.reg(inst, 0), self.reg(inst, 1));
+        let (opcode, to, from) = (self.opcode(inst), self.reg(inst, 0), self.reg(inst, 1));
         if self.is_wide(to) || self.is_wide(from) {
             return self.resize_wide(opcode, to, from);
         }
@@ -97,7 +97,7 @@ impl Legalization<'_> {
     /// Does a narrow operation at the width of its register, if that can be done.
     #[inline]
     pub(super) fn widen(&mut self, inst: Inst, bits: u32) -> Option<Step> {
-        let (opcode, spare) = (self.builder.function[inst].opcode, i64::from(container(bits) - bits));
+        let (opcode, spare) = (self.opcode(inst), i64::from(container(bits) - bits));
         match opcode {
             G_LOAD | G_ZEXTLOAD | G_SEXTLOAD | G_STORE => return Some(self.access(inst, bits)),
             G_ADD | G_SUB | G_MUL | G_SELECT | G_SEXT_INREG => {}

@@ -1,9 +1,9 @@
 //! Atomic changes to memory. One that the target lacks is a loop around a comparing exchange.
 
+use minillc_ir::Block;
 use minillc_ir::llvm::{LOCAL_SPACE, Value};
 use minillc_ir::mir::generic::*;
 use minillc_ir::mir::{Llt, Mem, MemFlags, Opcode, Operand, Predicate, Probability, VReg, def};
-use minillc_ir::{Align, Block};
 use smallvec::SmallVec;
 
 use super::Translation;
@@ -25,7 +25,7 @@ impl Translation<'_> {
                 Some(self.flat_atomic(opcode, pointer, values, flags))
             }
             true => Some(self.generic_atomic(opcode, pointer, values, flags)),
-            false => self.target.atomic(&mut self.builder, opcode, pointer, values),
+            false => (self.target.cpu()?.atomic)(&mut self.builder, opcode, pointer, values),
         }
     }
 
@@ -74,13 +74,13 @@ impl Translation<'_> {
     #[inline]
     pub fn is_wide_atomic(&self, ty: Llt, flags: MemFlags) -> bool {
         flags.contains(MemFlags::ATOMIC)
-            && ty.bits() > self.target.native_bits() << u32::from(self.target.gpu().is_some())
+            && ty.bits() > self.target.native_bits << u32::from(self.target.gpu().is_some())
     }
 
     /// If the target has no such load, an exchange of zero for zero does it.
     pub fn load_wide(&mut self, ty: Llt, pointer: Value, flags: MemFlags) -> VReg {
         let (pointer, zero) = (self.reg(pointer), self.builder.constant(ty, 0));
-        let loaded = self.target.atomic(&mut self.builder, G_LOAD, pointer, &[zero]);
+        let loaded = self.target.cpu().and_then(|cpu| (cpu.atomic)(&mut self.builder, G_LOAD, pointer, &[zero]));
         loaded.unwrap_or_else(|| self.exchange(pointer, zero, zero, flags)[0])
     }
 
@@ -138,5 +138,5 @@ impl Translation<'_> {
 }
 
 fn access(ty: Llt, flags: MemFlags) -> Mem {
-    Mem { flags, ..Mem::new(ty.bytes(), Align::of(ty.bytes().into())) }
+    Mem { flags, ..Mem::aligned(ty.bytes()) }
 }

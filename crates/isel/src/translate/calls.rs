@@ -57,18 +57,14 @@ impl Translation<'_> {
             return Ok(());
         }
         let own = types.iter().map(|&(ty, _)| match self.types.lanes(ty) {
-            (Some(_), lane) => Leaf::vector(self.llt(ty), lane.is_float(), self.target.native_bits()),
+            (Some(_), lane) => Leaf::vector(self.llt(ty), lane.is_float(), self.target.native_bits),
             _ => Some(leaf(ty)),
         });
         let Some(leaves): Option<SmallVec<[Leaf; 4]>> = own.collect() else {
             refuse!(self.builder.function.loc, "passing a `{}`", self.types.name(ty));
         };
         let is_array = matches!(self.types.compound(ty), Some(Compound::Array { .. }));
-        plan.add(
-            &leaves,
-            is_array || (self.target.groups_structures() && leaves.iter().all(|leaf| leaf.float)),
-            passing,
-        );
+        plan.add(&leaves, is_array || (self.target.groups_structures && leaves.iter().all(|leaf| leaf.float)), passing);
         Ok(())
     }
 
@@ -79,7 +75,7 @@ impl Translation<'_> {
     /// The places of a result. There are none if it has to be returned in memory, which the flag tells.
     #[inline]
     fn plan_result(&self, ty: Type, passing: Passing, signature: Signature) -> Result<(Plan, bool)> {
-        if signature.0 != Convention::C && !self.target.has_convention(signature.0) {
+        if signature.0 != Convention::C && !self.target.conventions.contains(&signature.0) {
             refuse!(self.builder.function.loc, "the calling convention `{}`", signature.0.name());
         }
         let mut plan = Plan::results(self.target, signature);
@@ -122,8 +118,8 @@ impl Translation<'_> {
                 Some(self.builder.live_in(self.builder.pointer_type(), self.builder.function.isa.return_address));
         }
         let received = plan.receive(&mut self.builder);
-        if body.variadic && uses(Intrinsic::VaStart) {
-            self.entry.variadic = Some(self.target.save_variadic_registers(&mut self.builder, &plan.state));
+        if let Some(cpu) = self.target.cpu().filter(|_| body.variadic && uses(Intrinsic::VaStart)) {
+            self.entry.variadic = Some((cpu.save_variadic_registers)(&mut self.builder, &plan.state));
         }
         let mut rest = &received[..];
         self.entry.result_address = if in_memory { rest.split_off_first().copied() } else { None };
@@ -171,7 +167,7 @@ impl Translation<'_> {
         let (mut plan, mut values) = (Plan::arguments(self.target, (call.convention, call.variadic)), Registers::new());
         if let Some(layout) = self.types.layout(ty).filter(|_| in_memory) {
             self.plan_result_address(&mut plan);
-            values.push(local_object(&mut self.builder, self.target, layout.size, layout.align));
+            values.push(local_object(&mut self.builder, layout.size, layout.align));
         }
         for argument in call.arguments.of(&self.body.arguments) {
             self.plan_value(&mut plan, self.body.value(argument.value).ty, argument.passing)?;
@@ -199,7 +195,7 @@ impl Translation<'_> {
             let copy = stack_address(&mut self.builder, offset, passing.bytes, false);
             let (source, align) =
                 (self.builder.offset(values[index], skipped.into()), passing.align.at_offset(skipped.into()));
-            self.copy_memory(copy, source, (passing.bytes - skipped).into(), align.min(self.target.stack_align()));
+            self.copy_memory(copy, source, (passing.bytes - skipped).into(), align.min(self.builder.stack_align()));
         }
         plan.needs_landing = call.flags.contains(FunctionFlags::RETURNS_TWICE)
             && self.own_flags().contains(FunctionFlags::BRANCH_TARGETS);
@@ -285,7 +281,7 @@ impl Translation<'_> {
 
     fn guard_value(&mut self) -> (VReg, Mem) {
         let (ty, label): (_, Operand) = (self.builder.size_type(), self.builder.external("__stack_chk_guard"));
-        let mem = Mem { flags: MemFlags::VOLATILE, ..Mem::new(ty.bytes(), Align::of(ty.bytes().into())) };
+        let mem = Mem { flags: MemFlags::VOLATILE, ..Mem::aligned(ty.bytes()) };
         let address = self.builder.unshared_leaf(G_GLOBAL_VALUE, self.builder.pointer_type(), Some(label));
         (self.builder.load(ty, address, mem), mem)
     }

@@ -162,12 +162,12 @@ impl Translation<'_> {
 
     fn register_named(&self, loc: Loc, name: &str) -> Result<PhysReg> {
         let known = self.builder.function.isa.regs.iter().position(|reg| reg.asm_name == name || reg.name == name);
-        let reg = known.map(|index| PhysReg(index as u16)).or_else(|| (self.target.inline_syntax().alias)(name));
+        let reg = known.map(|index| PhysReg(index as u16)).or_else(|| (self.target.inline_syntax.alias)(name));
         reg.ok_or_else(|| Error::unsupported(loc, format_args!("the constraint `{{{}}}`", name.escape_debug())))
     }
 
     fn as_constant_operand(&self, constraint: &Constraint<'_>, argument: &Argument) -> Option<InlineOperand> {
-        let (syntax, value) = (self.target.inline_syntax(), self.body.value(argument.value));
+        let (syntax, value) = (self.target.inline_syntax, self.body.value(argument.value));
         let has = |letters: &[u8]| constraint.letters().any(|letter| letters.contains(&letter));
         match value.kind {
             _ if constraint.is_indirect => None,
@@ -189,7 +189,7 @@ impl Translation<'_> {
     /// Chooses the registers of an operand, and says how many bits each has. An input shares one with an output only
     /// if there is no other.
     fn take(&self, loc: Loc, constraint: &Constraint<'_>, ty: Llt, taken: &mut Taken) -> Result<(Vec<PhysReg>, u32)> {
-        let (function, isa, syntax) = (&*self.builder.function, self.builder.function.isa, self.target.inline_syntax());
+        let (function, isa, syntax) = (&*self.builder.function, self.builder.function.isa, self.target.inline_syntax);
         let named = constraint.named().map(|name| self.register_named(loc, name)).transpose()?;
         let general = |letter| if b"Xp".contains(&letter) { b'r' } else { letter };
         let kind = match named.and_then(|reg| isa.class_of(reg)) {
@@ -205,9 +205,9 @@ impl Translation<'_> {
         let (bank, widest, bound) = kind.ok_or_else(unmet)?;
         // An integer register is always used whole, so that an input and an output of two sizes can share it.
         let bits =
-            if widest == self.target.native_bits() { widest } else { ty.bits().next_power_of_two().clamp(32, widest) };
+            if widest == self.target.native_bits { widest } else { ty.bits().next_power_of_two().clamp(32, widest) };
         let (class, count) = (
-            self.target.class_for(bank, Llt::scalar(bits), function.features).ok_or_else(unmet)?,
+            (self.target.class_for)(bank, Llt::scalar(bits), function.features).ok_or_else(unmet)?,
             ty.bits().div_ceil(bits) as u16,
         );
         let (order, closed) = (&isa.class(class).order, (isa.closed)(function));
@@ -245,7 +245,7 @@ impl Translation<'_> {
 
     /// Replaces `$1`, `${1:w}`, `${:uid}` and `$$`.
     fn fill_template(&self, loc: Loc, mut rest: &str, operands: &[InlineOperand]) -> Result<String> {
-        let Some(spell) = self.target.inline_syntax().spell else {
+        let Some(spell) = self.target.inline_syntax.spell else {
             return if rest.is_empty() {
                 Ok(String::new())
             } else {

@@ -30,18 +30,18 @@ impl Translation<'_> {
         let result_type = inst.result.map_or(Type::VOID, |result| self.body.value(result).ty);
         let ty = if inst.result.is_some() { self.llt(result_type) } else { Llt::NONE };
         let number = |index: usize| self.body.as_int(arguments[index]);
-        let mut results = Registers::new();
+        let (mut results, cpu) = (Registers::new(), self.target.cpu());
         match intrinsic {
             Intrinsic::Assembly(template) => results = self.inline_assembly(template, call, result_type)?,
             Intrinsic::FirstLane => results.push(self.first_lane(ty, arguments[0])),
             Intrinsic::FractionAndExponent => results = self.two_results("frexp", arguments[0], Some(Llt::S32))?,
             Intrinsic::FractionAndWhole => results = self.two_results("modf", arguments[0], None)?,
             Intrinsic::SineAndCosine => results = self.two_results("sincos", arguments[0], None)?,
-            Intrinsic::ClearCache if self.target.gpu().is_none() => {
+            Intrinsic::ClearCache if cpu.is_some() => {
                 let range = [0, 1].map(|index| self.reg(arguments[index]));
                 return Ok(self.call_for_intrinsic("__clear_cache", &range, call, rest));
             }
-            Intrinsic::SetJump | Intrinsic::LongJump if let Some([set, jump]) = self.target.long_jumps() => {
+            Intrinsic::SetJump | Intrinsic::LongJump if let Some([set, jump]) = cpu.and_then(|cpu| cpu.long_jumps) => {
                 results = self.long_jump(if intrinsic == Intrinsic::SetJump { set } else { jump }, arguments[0], ty);
             }
             Intrinsic::ClearCache | Intrinsic::SetJump | Intrinsic::LongJump => {
@@ -115,7 +115,7 @@ impl Translation<'_> {
                 let (list, mut offset) = (self.reg(arguments[0]), 0);
                 for field in fields {
                     let (address, bytes) = (self.builder.offset(list, offset), self.builder.ty(field).bytes());
-                    self.builder.store(field, address, Mem::new(bytes, Align::of(bytes.into())));
+                    self.builder.store(field, address, Mem::aligned(bytes));
                     offset += i64::from(bytes);
                 }
             }
@@ -124,12 +124,16 @@ impl Translation<'_> {
                 self.copy_memory(
                     to,
                     from,
-                    self.target.va_list_bytes(),
+                    cpu.map_or(0, |cpu| cpu.va_list_bytes),
                     Align::of(self.builder.size_type().bytes().into()),
                 );
             }
             Intrinsic::FrameAddress | Intrinsic::ReturnAddress => match number(0) {
-                Some(depth @ 0..=MAX_FRAME_DEPTH) => results.push(self.walk_frames(intrinsic, depth)),
+                Some(depth @ 0..=MAX_FRAME_DEPTH) => {
+                    let address = self.walk_frames(intrinsic, depth);
+                    let signer = cpu.filter(|_| intrinsic == Intrinsic::ReturnAddress);
+                    results.push(signer.map_or(address, |cpu| (cpu.unsigned_address)(&mut self.builder, address)));
+                }
                 _ => refuse!(inst.loc, "looking more than {MAX_FRAME_DEPTH} frames up"),
             },
             Intrinsic::Hint | Intrinsic::Unknown => unreachable!("the reader refuses an unknown intrinsic"),
@@ -190,14 +194,13 @@ impl Translation<'_> {
         let (ty, builder) = (self.builder.ty(value), &mut self.builder);
         let suffix = [(32, "f"), (64, ""), (128, "l")]
             .into_iter()
-            .find(|it| it.0 == ty.bits() && it.0 <= 2 * self.target.native_bits());
+            .find(|it| it.0 == ty.bits() && it.0 <= 2 * self.target.native_bits);
         let Some((_, suffix)) = suffix.filter(|_| self.target.gpu().is_none()) else {
             refuse!(builder.function.loc, "`{name}` on {} bits, on this target", ty.bits());
         };
-        let mem = |ty: Llt| Mem::new(ty.bytes(), Align::of(ty.bytes().into()));
-        let places: Vec<_> = (0..in_memory)
-            .map(|_| (local_object(builder, self.target, ty.bytes().into(), mem(ty).align), false))
-            .collect();
+        let mem = |ty: Llt| Mem::aligned(ty.bytes());
+        let places: Vec<_> =
+            (0..in_memory).map(|_| (local_object(builder, ty.bytes().into(), mem(ty).align), false)).collect();
         let first = (in_memory == 1).then_some((ty, true));
         let first = call_library(
             builder,
@@ -227,19 +230,19 @@ impl Translation<'_> {
 
     fn walk_frames(&mut self, intrinsic: Intrinsic, depth: i64) -> VReg {
         if let Some(own) = self.entry.return_address.filter(|_| intrinsic == Intrinsic::ReturnAddress && depth == 0) {
-            return self.target.unsigned_address(&mut self.builder, own);
+            return own;
         }
         let (ty, builder) = (self.builder.pointer_type(), &mut self.builder);
-        let mem = Mem::new(ty.bytes(), Align::of(ty.bytes().into()));
+        let mem = Mem::aligned(ty.bytes());
         builder.function.frame.address_taken = true;
         let own = builder.unary(COPY, ty, builder.function.isa.frame_pointer);
         let frame = (0..depth).fold(own, |frame, _| builder.load(ty, frame, mem));
         if intrinsic == Intrinsic::FrameAddress {
             return frame;
         }
-        let place = builder.offset(frame, self.target.return_address_offset());
-        let address = builder.load(ty, place, mem);
-        self.target.unsigned_address(builder, address)
+        // A frame record is the caller's frame pointer, and then the return address.
+        let place = builder.offset(frame, ty.bytes().into());
+        builder.load(ty, place, mem)
     }
 
     /// Without its sign, a float's class is a range of its bits read as an integer.

@@ -25,7 +25,7 @@ impl Translation<'_> {
             if size.saturating_mul(count) > MAX_BYTES {
                 fail!(self.builder.function.loc, "this object is larger than the limit of {MAX_BYTES} bytes");
             }
-            return Ok(local_object(&mut self.builder, self.target, size * count, align));
+            return Ok(local_object(&mut self.builder, size * count, align));
         }
 
         // The outgoing arguments stay at the bottom of the stack, so the new object goes just above them.
@@ -46,7 +46,7 @@ impl Translation<'_> {
         let bottom = builder.unary(G_PTRTOINT, size_type, bottom);
         let top = builder.binary(G_ADD, bottom, outgoing);
         let start = builder.binary(G_SUB, top, bytes);
-        let start = builder.with_constant(G_AND, start, -(align.max(self.target.stack_align()).bytes() as i64));
+        let start = builder.with_constant(G_AND, start, -(align.max(builder.stack_align()).bytes() as i64));
         let bottom = builder.binary(G_SUB, start, outgoing);
         let bottom = builder.unary(G_INTTOPTR, pointer, bottom);
         builder.emit(G_STACKRESTORE, &operands![bottom]);
@@ -57,7 +57,7 @@ impl Translation<'_> {
     fn cover(&self, bytes: u64, mut widest: Llt) -> Option<Accesses> {
         let flags = self.module.symbols[self.builder.function.symbol].attributes.flags;
         if flags.contains(FunctionFlags::NO_IMPLICIT_FLOAT) {
-            widest = Llt::scalar(self.target.native_bits());
+            widest = Llt::scalar(self.target.native_bits);
         }
         // A GPU merges four of these into one.
         if bytes > MAX_INLINE_STORES * u64::from(widest.bytes()) * if self.target.gpu().is_some() { 4 } else { 1 } {
@@ -75,7 +75,7 @@ impl Translation<'_> {
 
     /// Copies a known number of bytes without a call, if they are few. The two places may overlap.
     pub fn copy_inline(&mut self, to: VReg, from: VReg, bytes: u64, align: Align) -> bool {
-        let Some(accesses) = self.cover(bytes, self.target.widest_access()) else { return false };
+        let Some(accesses) = self.cover(bytes, self.target.widest_access) else { return false };
         let mem = |ty: Llt, offset: u32| Mem::new(ty.bytes(), align.at_offset(offset.into()));
         let load = |&(ty, offset): &(Llt, u32)| {
             let address = self.builder.offset(from, offset.into());
@@ -144,8 +144,8 @@ impl Translation<'_> {
 
     /// Fills a known number of bytes with a known byte without a call, if they are few.
     pub fn fill_inline(&mut self, to: VReg, byte: u8, bytes: u64, align: Align) -> bool {
-        let (native, pattern) = (Llt::scalar(self.target.native_bits()), i64::from_le_bytes([byte; 8]));
-        let Some(accesses) = self.cover(bytes, if bytes > 32 { self.target.widest_access() } else { native }) else {
+        let (native, pattern) = (Llt::scalar(self.target.native_bits), i64::from_le_bytes([byte; 8]));
+        let Some(accesses) = self.cover(bytes, if bytes > 32 { self.target.widest_access } else { native }) else {
             return false;
         };
         let mut vector = None;

@@ -28,7 +28,7 @@ use crate::{Builder, Lowering};
 use values::Mapped;
 
 pub struct Translator {
-    target: &'static dyn Lowering,
+    target: &'static Lowering,
     leaves: LeafCache,
     tables: Tables,
 }
@@ -60,7 +60,7 @@ struct BlockInfo {
 /// The translation of one function.
 struct Translation<'t> {
     builder: Builder<'t>,
-    target: &'static dyn Lowering,
+    target: &'static Lowering,
     module: &'t Module<'t>,
     body: &'t Body,
     types: Types<'t>,
@@ -72,7 +72,7 @@ struct Translation<'t> {
 }
 
 impl Translator {
-    pub fn new(target: &'static dyn Lowering) -> Self {
+    pub fn new(target: &'static Lowering) -> Self {
         Self { target, leaves: LeafCache::default(), tables: Tables::default() }
     }
 }
@@ -178,7 +178,7 @@ impl Translation<'_> {
             Op::Compare(predicate, left, right) => self.compare(predicate, left, right),
             Op::Phi(_) => self.builder.function.new_vreg(llt),
             Op::Binary(opcode @ (G_SDIV | G_UDIV | G_SREM | G_UREM), left, right)
-                if llt.element().bits() > 2 * self.target.native_bits() =>
+                if llt.element().bits() > 2 * self.target.native_bits =>
             {
                 let inputs = [left, right].map(|it| self.reg(it));
                 self.each_lane(inputs, |this, [left, right]| this.divide_wide(opcode, left, right))

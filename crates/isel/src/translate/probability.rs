@@ -53,7 +53,7 @@ pub(super) fn guess(function: &mut Function, loops: &Loops, blocks: &IdVec<Block
 /// Whether the block's condition is true in a special case, or false in one; `None` if it is not about one.
 fn tests_special_case(function: &Function, block: Block) -> Option<bool> {
     let branch = function.prev(function.last(block)?)?;
-    let compare = function.def(function.operands(branch)[0].vreg()).filter(|&inst| function[inst].opcode == G_ICMP)?;
+    let compare = function.def_by(function.operands(branch)[0].vreg(), G_ICMP)?;
     let &[_, predicate, left, right] = function.operands(compare) else { return None };
     let (left, predicate) = (left.vreg(), predicate.predicate());
     match (predicate, constant_value(function, right.vreg())) {

@@ -105,7 +105,7 @@ impl Translation<'_> {
     fn decide(&mut self, decision: Decision<'_>) {
         let (ranges, (low, high)) = (decision.ranges, decision.bounds());
         let span = high.abs_diff(low);
-        if span < self.target.native_bits().into()
+        if span < self.target.native_bits.into()
             && let Some(masks) = bit_masks(ranges)
         {
             return self.bit_tests(decision, masks);
@@ -197,7 +197,7 @@ impl Translation<'_> {
 
     fn bit_tests(&mut self, decision: Decision<'_>, masks: Vec<(u64, Block, u64)>) {
         let (low, high) = decision.bounds();
-        let base = if low >= 0 && high < self.target.native_bits().into() { 0 } else { low };
+        let base = if low >= 0 && high < self.target.native_bits.into() { 0 } else { low };
         let (index, default_weight) = self.bounded_index(&decision, base);
         let ty = if high.abs_diff(base) < 32 { Llt::S32 } else { Llt::S64 };
         let index = self.builder.resize(G_ZEXT, ty, index);

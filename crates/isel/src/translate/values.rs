@@ -124,13 +124,13 @@ impl Translation<'_> {
         if data.address_space == minillc_ir::llvm::LOCAL_SPACE {
             return self.builder.constant(ty, offset.wrapping_add(data.local_memory.into()));
         }
-        if let Some(asked) = data.thread_local {
+        if let Some((asked, cpu)) = data.thread_local.zip(self.target.cpu()) {
             let enough = match self.options.relocation {
                 RelocationModel::Pic => ThreadModel::Dynamic,
                 model if data.is_near(model) => ThreadModel::LocalExec,
                 _ => ThreadModel::InitialExec,
             };
-            let address = self.target.thread_local(&mut self.builder, Label::Symbol(symbol).into(), enough.max(asked));
+            let address = (cpu.thread_local)(&mut self.builder, Label::Symbol(symbol).into(), enough.max(asked));
             return self.builder.offset(address, offset);
         }
         // Only an offset within the object is sure to stay in the range of a relocation.

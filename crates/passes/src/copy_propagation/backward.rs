@@ -107,7 +107,7 @@ fn definition_for(function: &Function, inst: Inst, waiting: &Waiting) -> Option<
     let (row, operands) = (function.row(inst), function.operands(inst));
     let result = operands.first()?.as_phys().filter(|_| row.defs == 1 && !row.is(Traits::META | Traits::CALL))?;
     let &(copy, registers) = waiting.iter().find(|(_, registers)| registers.src == result)?;
-    let others = operands[1..].iter().filter(|operand| operand.as_reg().is_some_and(|it| it.is_def()));
+    let others = operands[1..].iter().filter(|operand| operand.is_def());
     let mut written = others.map(|operand| operand.as_phys()).chain(row.writes.iter().copied().map(Some));
     // What a move of the target's clears, a `COPY` in its place might not.
     let keeps_effect = function[inst].opcode != COPY || function[copy].opcode == COPY;

@@ -51,6 +51,8 @@ pub struct Forward {
     loop_writes: IdVec<Loop, UnitSet>,
     /// The blocks in which a use was changed, or a copy may be dead or may merge with the definition of its source.
     pub is_changed: IdVec<Block, bool>,
+    /// The block of each copy.
+    pub with_copies: Vec<Block>,
     /// What the block's copies have written, and nothing has read yet.
     unread: UnitSet,
     /// The units that are now read later than they were.
@@ -71,6 +73,7 @@ impl Forward {
         remarks: &mut Remarks,
     ) {
         self.pool.clear();
+        self.with_copies.clear();
         self.loop_writes.clear();
         self.at_end.reset(function.block_count(), None);
         self.is_changed.reset(function.block_count(), false);
@@ -100,6 +103,7 @@ impl Forward {
                 if let Some(copy) = copy {
                     self.is_changed[block] |= follows_definition(function, inst, copy.registers);
                     self.unread.insert(function.isa.units(copy.registers.dst));
+                    self.with_copies.push(block);
                     self.learn(function, inst, copy);
                 }
             }
@@ -110,11 +114,9 @@ impl Forward {
         }
         // Only MIR from elsewhere has kill flags.
         if function.kept.has_liveness_flags && !self.extended.is_empty() {
-            for index in 0..function.layout.len() {
-                let mut walk = function.walk(function.layout[index]);
-                while let Some(inst) = walk.next(function) {
-                    function.clear_kills(inst, &self.extended);
-                }
+            let mut walk = function.walk_all();
+            while let Some(inst) = walk.next(function) {
+                function.clear_kills(inst, &self.extended);
             }
         }
         stats.add("uses forwarded", self.forwarded);
@@ -297,7 +299,7 @@ impl Forward {
 
 /// Whether a copy is to its own source, or that was defined shortly before by something other than a call.
 fn follows_definition(function: &Function, copy: Inst, registers: CopyOperands) -> bool {
-    let earlier = std::iter::successors(function.prev(copy), |&inst| function.prev(inst)).take(32);
+    let earlier = function.preceding(copy).take(32);
     let defines =
         |inst: Inst| function.row(inst).defs == 1 && function.operand(inst, 0).as_phys() == Some(registers.src);
     registers.dst == registers.src || earlier.take_while(|&inst| !function.is(inst, Traits::CALL)).any(defines)

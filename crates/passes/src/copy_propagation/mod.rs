@@ -40,7 +40,7 @@ impl Pass for CopyPropagation {
         // Around a loop, a register's liveness holds itself up, so going backward once would not end it.
         if self.forward.reached_loop {
             self.liveness.recompute(function, &flow.cfg);
-            self.forward.is_changed.reset(function.block_count(), true);
+            self.forward.with_copies.iter().for_each(|&block| self.forward.is_changed[block] = true);
         }
         backward::run(function, flow, self.target_moves, &mut self.forward.is_changed, context.stats, context.remarks);
         Ok(())
@@ -65,9 +65,7 @@ fn examine_copy(function: &Function, inst: Inst, registers: CopyOperands) -> Opt
     let (operands, CopyOperands { dst, src, .. }) = (function.operands(inst), registers);
     // A copy into lanes reads their mask, whether or not it says so.
     let is_mask = |reg: PhysReg| isa.mask_of_lanes(dst) == Some(isa.units(reg));
-    let is_other = |operand: &&Operand| {
-        !operand.as_phys().is_some_and(is_mask) || operand.as_reg().is_some_and(RegOperand::is_def)
-    };
+    let is_other = |operand: &&Operand| !operand.as_phys().is_some_and(is_mask) || operand.is_def();
     let mut implicit = operands[function.row(inst).operands.len()..].iter().filter(is_other);
     // An implicit operand may only say more about the two registers, such as that the whole of one is written.
     let is_about = |reg: PhysReg, operand: RegOperand| {

@@ -82,10 +82,6 @@ fn signs_return(shape: &FrameShape) -> bool {
 }
 
 impl FrameLowering for AArch64 {
-    fn frame_align(&self) -> Align {
-        STACK_ALIGN
-    }
-
     fn address_class(&self) -> Class {
         class::GPR64common
     }

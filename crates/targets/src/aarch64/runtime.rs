@@ -6,7 +6,6 @@ use minillc_ir::mir::{Llt, Opcode, Operand, VReg, def};
 use minillc_ir::operands;
 use minillc_isel::{Builder, call_library};
 
-use super::AArch64;
 use super::instructions::op::*;
 use super::object::thread;
 use super::registers::reg;
@@ -49,5 +48,11 @@ pub fn atomic(builder: &mut Builder<'_>, opcode: Opcode, pointer: VReg, values: 
         _ => {}
     }
     let arguments: Vec<_> = values.into_iter().chain([pointer]).map(|value| (value, false)).collect();
-    call_library(builder, &AArch64, &format!("__aarch64_{name}{}_acq_rel", ty.bytes()), &arguments, Some((ty, false)))
+    call_library(
+        builder,
+        &super::abi::LOWERING,
+        &format!("__aarch64_{name}{}_acq_rel", ty.bytes()),
+        &arguments,
+        Some((ty, false)),
+    )
 }

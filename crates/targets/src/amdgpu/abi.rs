@@ -4,10 +4,9 @@ use minillc_ir::Align;
 use minillc_ir::isa::{Bank, Class, Features, PhysReg};
 use minillc_ir::llvm::{Convention, Input, Launch, PassingFlags, SymbolData};
 use minillc_ir::mir::generic::*;
-use minillc_ir::mir::{Inst, Llt, Opcode, Operand, Predicate, VReg};
-use minillc_ir::pass::Pass;
+use minillc_ir::mir::{Llt, Opcode, Operand, Predicate, VReg};
 use minillc_isel::{
-    Assignment, Builder, CallOpcodes, Environment, GpuLowering, Group, InlineSyntax, LegalRule, Lowering, Piece, Place,
+    Assignment, Builder, CallOpcodes, Environment, GpuLowering, Group, InlineSyntax, Kind, Lowering, Piece, Place,
     Selector,
 };
 
@@ -72,101 +71,69 @@ impl Preloads {
     }
 }
 
-impl Lowering for Amdgpu {
-    fn native_bits(&self) -> u32 {
-        32
-    }
+pub static LOWERING: Lowering = Lowering {
+    native_bits: 32,
+    widest_access: Llt::S32,
+    offset_reach: |_| 4096,
+    legal_rules: super::legal::RULES,
+    has_on_vectors: |_, _| false,
+    bank_selector: || Box::<super::banks::Banks>::default(),
+    class_for,
+    select: super::select::select,
+    inline_syntax: &InlineSyntax {
+        registers: |letter| match letter {
+            b'r' | b'v' => Some((VECTOR, 32, u16::MAX)),
+            _ => None,
+        },
+        admits: |_, _| false,
+        alias: |_| None,
+        spell: None,
+    },
+    // Every call is through a register, and none is a tail call.
+    calls: CallOpcodes {
+        direct: op::SI_CALL,
+        indirect: op::SI_CALL,
+        direct_with_landing: op::SI_CALL,
+        indirect_with_landing: op::SI_CALL,
+        direct_tail: op::SI_CALL,
+        indirect_tail: op::SI_CALL,
+        tail_callee: reg::pair(16),
+        ret: op::S_SETPC_B64_return,
+        mask: CALLS,
+    },
+    conventions: &[Convention::Kernel, Convention::PixelShader],
+    float_piece_bits: |_| 32,
+    groups_structures: false,
+    assign,
+    kind: Kind::Gpu(&Amdgpu),
+};
 
-    fn widest_access(&self) -> Llt {
-        Llt::S32
+fn class_for(bank: Bank, ty: Llt, features: Features) -> Option<Class> {
+    let by_size = |classes: [Class; 3]| Some(classes[[32, 64, 128].iter().position(|&bits| bits == ty.bits())?]);
+    match bank {
+        LANES => Some(by_wave(features, class::Mask_32, class::Mask_64)),
+        SCALAR => by_size([class::SReg_32, class::SReg_64, class::SReg_128]),
+        _ => by_size([class::VReg_32, class::VReg_64, class::VReg_128]),
     }
+}
 
-    fn stack_align(&self) -> Align {
-        STACK_ALIGN
+/// `state.floats` counts vector registers, and `state.ints` a shader's scalar ones.
+fn assign(state: &mut Assignment, group: &Group, pieces: &mut [Piece]) {
+    let (flags, word) = (group.passing.flags, Align::of(4));
+    if flags.contains(PassingFlags::BY_VALUE) {
+        let bytes = word.round_up(group.passing.bytes.into());
+        return pieces[0].place = state.take_stack(bytes, group.passing.align.clamp(word, STACK_ALIGN));
     }
-
-    fn legal_rules(&self) -> &'static [LegalRule] {
-        super::legal::RULES
-    }
-
-    fn bank_selector(&self) -> Box<dyn Pass> {
-        Box::<super::banks::Banks>::default()
-    }
-
-    fn gpu(&self) -> Option<&'static dyn GpuLowering> {
-        Some(&Amdgpu)
-    }
-
-    fn class_for(&self, bank: Bank, ty: Llt, features: Features) -> Option<Class> {
-        let by_size = |classes: [Class; 3]| Some(classes[[32, 64, 128].iter().position(|&bits| bits == ty.bits())?]);
-        match bank {
-            LANES => Some(by_wave(features, class::Mask_32, class::Mask_64)),
-            SCALAR => by_size([class::SReg_32, class::SReg_64, class::SReg_128]),
-            _ => by_size([class::VReg_32, class::VReg_64, class::VReg_128]),
-        }
-    }
-
-    fn select(&self, selector: &mut Selector<'_>, inst: Inst) -> bool {
-        super::select::select(selector, inst)
-    }
-
-    /// Every call is through a register, and none is a tail call.
-    fn call_opcodes(&self) -> CallOpcodes {
-        CallOpcodes {
-            direct: op::SI_CALL,
-            indirect: op::SI_CALL,
-            direct_with_landing: op::SI_CALL,
-            indirect_with_landing: op::SI_CALL,
-            direct_tail: op::SI_CALL,
-            indirect_tail: op::SI_CALL,
-            tail_callee: reg::pair(16),
-            ret: op::S_SETPC_B64_return,
-            mask: CALLS,
-        }
-    }
-
-    fn has_convention(&self, convention: Convention) -> bool {
-        convention.is_entry()
-    }
-
-    fn float_piece_bits(&self, _: &Assignment) -> u32 {
-        32
-    }
-
-    fn inline_syntax(&self) -> &'static InlineSyntax {
-        &InlineSyntax {
-            registers: |letter| match letter {
-                b'r' | b'v' => Some((VECTOR, 32, u16::MAX)),
-                _ => None,
-            },
-            admits: |_, _| false,
-            alias: |_| None,
-            spell: None,
-        }
-    }
-
-    fn groups_structures(&self) -> bool {
-        false
-    }
-
-    /// `state.floats` counts vector registers, and `state.ints` a shader's scalar ones.
-    fn assign(&self, state: &mut Assignment, group: &Group, pieces: &mut [Piece]) {
-        let (flags, word) = (group.passing.flags, Align::of(4));
-        if flags.contains(PassingFlags::BY_VALUE) {
-            let bytes = word.round_up(group.passing.bytes.into());
-            return pieces[0].place = state.take_stack(bytes, group.passing.align.clamp(word, STACK_ALIGN));
-        }
-        let is_shader = state.convention == Convention::PixelShader;
-        let is_scalar = is_shader && if state.is_result { !group.float } else { flags.contains(PassingFlags::IN_REG) };
-        let (next, first, count) = match is_scalar {
-            true => (&mut state.ints, reg::s(0), 30),
-            false => (&mut state.floats, reg::v(0), if is_shader { 136 } else { 31 + u32::from(state.is_result) }),
-        };
-        let start = std::mem::replace(next, *next + pieces.len() as u32);
-        for (piece, number) in pieces.iter_mut().zip(start..) {
-            piece.place =
-                if number < count { Place::Reg(PhysReg(first.0 + number as u16)) } else { state.take_stack(4, word) };
-        }
+    let is_shader = state.convention == Convention::PixelShader;
+    let is_scalar = is_shader && if state.is_result { !group.float } else { flags.contains(PassingFlags::IN_REG) };
+    let (next, first, count) = match is_scalar {
+        true => (&mut state.ints, reg::s(0), 30),
+        false => (&mut state.floats, reg::v(0), if is_shader { 136 } else { 31 + u32::from(state.is_result) }),
+    };
+    let start = std::mem::replace(next, *next + pieces.len() as u32);
+    for (piece, number) in pieces.iter_mut().zip(start..) {
+        piece.place =
+            if number < count { Place::Reg(PhysReg(first.0 + number as u16)) } else { state.take_stack(4, word) };
     }
 }
 

@@ -107,15 +107,10 @@ impl Banks {
     ) -> VReg {
         let (opcode, mut is_divergent) =
             (function[inst].opcode, self.uniformity.natures[reg].contains(Nature::DIVERGENT));
-        // The copies into a call's registers must stay together.
-        let fills_register =
-            |&inst: &Inst| function[inst].opcode == COPY && function.operands(inst)[0].as_phys().is_some();
-        let run = std::iter::successors(function.prev(inst), |&inst| function.prev(inst)).take_while(fills_register);
-        let at =
-            if opcode == G_PHI { function.before_terminators(user) } else { At::Before(run.last().unwrap_or(inst)) };
+        let at = if opcode == G_PHI { function.before_terminators(user) } else { function.before_arguments(inst) };
         if self.uniformity.is_out_of_step(function, reg, user) {
             (reg, is_divergent) = (self.keep(function, reg), true);
-        } else if let Some(leaf) = function.def(reg).filter(|&def| function[def].opcode == G_GLOBAL_VALUE) {
+        } else if let Some(leaf) = function.def_by(reg, G_GLOBAL_VALUE) {
             let at = if flow.loops.innermost(user).is_some() { At::Before(leaf) } else { at };
             reg = self.once(function, reg, SCALAR, at, |function| address(function, module, leaf, at));
         }

@@ -123,7 +123,7 @@ impl ControlFlow {
     /// the one for the lanes that entered the function.
     fn choose_records(&mut self, function: &Function) -> Option<(PhysReg, PhysReg)> {
         let mut used = *function.live_in(function.entry());
-        for inst in function.layout.iter().flat_map(|&block| function.insts(block)) {
+        for inst in function.all_insts() {
             let mut written = UnitSet::EMPTY;
             function.accumulate(inst, &mut used, &mut written);
             used |= written;
@@ -404,7 +404,7 @@ fn revive_after_calls(function: &mut Function) {
         while let Some(inst) = walk.prev(function) {
             if function.is(inst, Traits::CALL) {
                 let mut lost = live - *ISA.preserved(CALLS) - ISA.reserved;
-                let results = function.operands(inst).iter().filter(|it| it.as_reg().is_some_and(|it| it.is_def()));
+                let results = function.operands(inst).iter().filter(|it| it.is_def());
                 results
                     .filter_map(Operand::as_phys)
                     .chain([reg::SGPR30_SGPR31])

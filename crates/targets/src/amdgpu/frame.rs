@@ -105,14 +105,6 @@ fn transfer_saved(function: &mut Function, at: At, shape: &FrameShape, plan: &Fr
 }
 
 impl FrameLowering for Amdgpu {
-    fn frame_align(&self) -> Align {
-        STACK_ALIGN
-    }
-
-    fn grows_upward(&self) -> bool {
-        true
-    }
-
     fn address_class(&self) -> Class {
         class::VReg_32
     }

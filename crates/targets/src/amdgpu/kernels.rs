@@ -48,9 +48,7 @@ pub fn usage(function: &Function, module: &Module<'_>) -> Usage {
         stack_bytes: function.frame.size + function.frame.outgoing,
         callees: Vec::new(),
     };
-    for operand in
-        function.layout.iter().flat_map(|&block| function.insts(block)).flat_map(|inst| function.operands(inst))
-    {
+    for operand in function.all_insts().flat_map(|inst| function.operands(inst)) {
         match (operand.as_phys().map(|reg| ISA.units(reg).range().end as u16), operand) {
             (Some(end @ ..=FIRST_SCALAR), _) => usage.vector_registers = usage.vector_registers.max(end),
             (Some(end), _) if end <= FIRST_SCALAR + 106 => {

@@ -93,7 +93,7 @@ impl Merging {
 }
 
 fn base_and_offset(function: &Function, mut base: VReg) -> (VReg, i64) {
-    let (defined_by, mut offset) = (|reg, opcode| function.def(reg).filter(|&def| function[def].opcode == opcode), 0);
+    let (defined_by, mut offset) = (|reg, opcode| function.def_by(reg, opcode), 0);
     for _ in 0..4 {
         let Some(&[_, inner, step]) = defined_by(base, G_PTR_ADD).map(|sum| function.operands(sum)) else { break };
         let Some(step) =

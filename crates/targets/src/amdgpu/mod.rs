@@ -31,12 +31,12 @@ mod waits;
 use std::sync::LazyLock;
 
 use minillc_ir::Align;
-use minillc_ir::isa::{Features, Isa};
+use minillc_ir::isa::Isa;
 use minillc_ir::llvm::DataLayout;
 
-use crate::{ObjectFormat, Processor, Stage, Target, TargetPass};
+use crate::{Stage, Target, TargetPass};
 
-pub struct Amdgpu;
+struct Amdgpu;
 
 static ISA: LazyLock<Isa> = LazyLock::new(registers::isa);
 
@@ -49,93 +49,77 @@ mod space {
     pub const PRIVATE: u8 = 5;
 }
 
-impl Target for Amdgpu {
-    fn name(&self) -> &'static str {
-        "amdgcn"
-    }
+pub static TARGET: Target = Target {
+    name: "amdgcn",
+    is_named: |arch| arch == "amdgcn",
+    check_system,
+    features: processor::features,
+    isa: &ISA,
+    data_layout: DataLayout {
+        pointer_bits: |space| if matches!(space, 2 | space::LOCAL | space::PRIVATE | 6) { 32 } else { 64 },
+        max_align: Align::of(8),
+        is_gpu: true,
+    },
+    lowering: &abi::LOWERING,
+    frames: &Amdgpu,
+    format: &object::FORMAT,
+    unwind_steps: |_, _, _| {},
+    passes: &[
+        TargetPass {
+            name: "machine-cse",
+            summary: "Computes a value only once in a block",
+            stage: Stage::Legalized,
+            optional: true,
+            new: || Box::<minillc_isel::CommonSubexpressions>::default(),
+        },
+        TargetPass {
+            name: "si-load-store-opt",
+            summary: "Merges loads and stores of neighbouring words",
+            stage: Stage::Legalized,
+            optional: true,
+            new: || Box::<merge::Merging>::default(),
+        },
+        TargetPass {
+            name: "si-lower-control-flow",
+            summary: "Turns divergent branches into changes of the mask of active lanes",
+            stage: Stage::Allocated,
+            optional: false,
+            new: || Box::<control_flow::ControlFlow>::default(),
+        },
+        TargetPass {
+            name: "si-late-branch-lowering",
+            summary: "Drops the branches around short blocks, and brings a shader's returns to its end",
+            stage: Stage::Placed,
+            optional: false,
+            new: || Box::new(late_branches::LateBranches),
+        },
+        TargetPass {
+            name: "gcn-create-vopd",
+            summary: "Issues two moves as one instruction on gfx11",
+            stage: Stage::Placed,
+            optional: true,
+            new: || Box::new(dual::DualMoves),
+        },
+        TargetPass {
+            name: "si-insert-waitcnts",
+            summary: "Waits for each load before its result is used",
+            stage: Stage::Placed,
+            optional: false,
+            new: || Box::new(waits::Waits),
+        },
+        TargetPass {
+            name: "post-RA-hazard-rec",
+            summary: "Keeps apart the instructions that the hardware does not interlock",
+            stage: Stage::Placed,
+            optional: false,
+            new: || Box::new(hazards::Hazards),
+        },
+    ],
+};
 
-    fn is_named(&self, arch: &str) -> bool {
-        arch == "amdgcn"
-    }
-
-    fn check_system(&self, system: &[&str]) -> Result<(), String> {
-        match system.get(1) {
-            None | Some(&("" | "unknown" | "amdhsa" | "amdpal" | "mesa3d")) => Ok(()),
-            Some(other) => Err(format!("AMDGPU for `{other}`")),
-        }
-    }
-
-    fn features(&self, processor: &Processor<'_>) -> Result<Features, String> {
-        processor::features(processor)
-    }
-
-    fn isa(&self) -> &'static Isa {
-        &ISA
-    }
-
-    fn data_layout(&self) -> DataLayout {
-        DataLayout {
-            pointer_bits: |space| if matches!(space, 2 | space::LOCAL | space::PRIVATE | 6) { 32 } else { 64 },
-            max_align: Align::of(8),
-            is_gpu: true,
-        }
-    }
-
-    fn passes(&self) -> &'static [TargetPass] {
-        &[
-            TargetPass {
-                name: "machine-cse",
-                summary: "Computes a value only once in a block",
-                stage: Stage::Legalized,
-                optional: true,
-                new: || Box::<minillc_isel::CommonSubexpressions>::default(),
-            },
-            TargetPass {
-                name: "si-load-store-opt",
-                summary: "Merges loads and stores of neighbouring words",
-                stage: Stage::Legalized,
-                optional: true,
-                new: || Box::<merge::Merging>::default(),
-            },
-            TargetPass {
-                name: "si-lower-control-flow",
-                summary: "Turns divergent branches into changes of the mask of active lanes",
-                stage: Stage::Allocated,
-                optional: false,
-                new: || Box::<control_flow::ControlFlow>::default(),
-            },
-            TargetPass {
-                name: "si-late-branch-lowering",
-                summary: "Drops the branches around short blocks, and brings a shader's returns to its end",
-                stage: Stage::Placed,
-                optional: false,
-                new: || Box::new(late_branches::LateBranches),
-            },
-            TargetPass {
-                name: "gcn-create-vopd",
-                summary: "Issues two moves as one instruction on gfx11",
-                stage: Stage::Placed,
-                optional: true,
-                new: || Box::new(dual::DualMoves),
-            },
-            TargetPass {
-                name: "si-insert-waitcnts",
-                summary: "Waits for each load before its result is used",
-                stage: Stage::Placed,
-                optional: false,
-                new: || Box::new(waits::Waits),
-            },
-            TargetPass {
-                name: "post-RA-hazard-rec",
-                summary: "Keeps apart the instructions that the hardware does not interlock",
-                stage: Stage::Placed,
-                optional: false,
-                new: || Box::new(hazards::Hazards),
-            },
-        ]
-    }
-
-    fn object_format(&self) -> &'static ObjectFormat {
-        &object::FORMAT
+fn check_system(system: &[&str]) -> Result<(), String> {
+    match system.get(1) {
+        None | Some(&("" | "unknown" | "amdhsa" | "amdpal" | "mesa3d")) => Ok(()),
+        Some(other) => Err(format!("AMDGPU for `{other}`")),
     }
 }

@@ -57,7 +57,7 @@ impl Uniformity {
             again = self.stations.sweep(|stations, block| {
                 for inst in function.insts(block) {
                     let nature = nature(function, stations, natures, inst, convention);
-                    let results = function.operands(inst).iter().filter(|it| it.as_reg().is_some_and(|it| it.is_def()));
+                    let results = function.operands(inst).iter().filter(|it| it.is_def());
                     for result in results.filter_map(Operand::as_vreg) {
                         has_changed |= std::mem::replace(&mut natures[result], nature) != nature;
                     }

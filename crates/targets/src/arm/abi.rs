@@ -2,15 +2,12 @@
 
 use minillc_ir::Align;
 use minillc_ir::isa::{Bank, Class, Features};
-use minillc_ir::llvm::{Convention, PassingFlags, ThreadModel};
-use minillc_ir::mir::{Inst, Llt, Mem, Opcode, Operand, VReg};
-use minillc_ir::pass::Pass;
+use minillc_ir::llvm::{Convention, PassingFlags};
+use minillc_ir::mir::{Llt, Mem};
 use minillc_isel::{
-    Assignment, BankSelector, Builder, CallOpcodes, Group, Helper, InlineSyntax, LegalRule, Lowering, Piece, Place,
-    Selector, VariadicArea,
+    Assignment, BankSelector, Builder, CallOpcodes, CpuLowering, Group, Kind, Lowering, Piece, Place, VariadicArea,
 };
 
-use super::Arm;
 use super::instructions::op;
 use super::registers::{AAPCS, FPR, GPR, class, reg};
 
@@ -65,135 +62,88 @@ fn assign_floats(state: &mut Assignment, group: &Group, pieces: &mut [Piece], st
     }
 }
 
-impl Lowering for Arm {
-    fn native_bits(&self) -> u32 {
-        32
-    }
+pub static LOWERING: Lowering = Lowering {
+    native_bits: 32,
+    widest_access: Llt::S32,
+    offset_reach: |_| 4096,
+    legal_rules: super::legal::RULES,
+    has_on_vectors: |_, _| false,
+    bank_selector: || Box::new(BankSelector::new(GPR, FPR, 32)),
+    class_for,
+    select: super::select::select,
+    inline_syntax: &super::inline::SYNTAX,
+    calls: CallOpcodes {
+        direct: op::tBL,
+        indirect: op::tBLXr,
+        direct_with_landing: op::tBL,
+        indirect_with_landing: op::tBLXr,
+        direct_tail: op::TCRETURNdi,
+        indirect_tail: op::TCRETURNri,
+        tail_callee: reg::r(12),
+        ret: op::tBX_RET,
+        mask: AAPCS,
+    },
+    conventions: &[Convention::SoftFloat],
+    // A variadic function follows the base standard, even for its named arguments and its result.
+    float_piece_bits: |state| if state.variadic || state.convention == Convention::SoftFloat { 0 } else { 64 },
+    groups_structures: true,
+    assign,
+    kind: Kind::Cpu(CpuLowering {
+        helpers: &HELPERS,
+        atomic: super::runtime::atomic,
+        thread_local: super::runtime::thread_local,
+        long_jumps: Some([op::SET_JUMP, op::LONG_JUMP]),
+        save_variadic_registers,
+        va_list_bytes: 4,
+        unsigned_address: |_, address| address,
+    }),
+};
 
-    fn widest_access(&self) -> Llt {
-        Llt::S32
+fn class_for(bank: Bank, ty: Llt, _: Features) -> Option<Class> {
+    match (bank, ty.bits()) {
+        (GPR, 32) => Some(class::rGPR),
+        (FPR, 32) => Some(class::SPR),
+        (FPR, 64) => Some(class::DPR),
+        _ => None,
     }
+}
 
-    fn stack_align(&self) -> Align {
-        STACK_ALIGN
-    }
-
-    fn legal_rules(&self) -> &'static [LegalRule] {
-        super::legal::RULES
-    }
-
-    fn bank_selector(&self) -> Box<dyn Pass> {
-        Box::new(BankSelector::new(GPR, FPR, 32))
-    }
-
-    fn class_for(&self, bank: Bank, ty: Llt, _: Features) -> Option<Class> {
-        match (bank, ty.bits()) {
-            (GPR, 32) => Some(class::rGPR),
-            (FPR, 32) => Some(class::SPR),
-            (FPR, 64) => Some(class::DPR),
-            _ => None,
+fn assign(state: &mut Assignment, group: &Group, pieces: &mut [Piece]) {
+    let (flags, own_align) =
+        (group.passing.flags, if group.passing.align > Align::BYTE { group.passing.align } else { group.align });
+    let mut align = own_align.clamp(WORD, STACK_ALIGN);
+    if flags.contains(PassingFlags::NEST) {
+        pieces[0].place = Place::Reg(reg::r(12));
+    } else if flags.contains(PassingFlags::BY_VALUE) {
+        let words = group.passing.bytes.div_ceil(4);
+        let (first, count) = take_core(state, words, align);
+        let rest = state.take_stack(4 * u64::from(words - u32::from(count)), if count == 0 { align } else { WORD });
+        pieces[0].place = if count == 0 { rest } else { Place::Split { first: reg::r(first), count } };
+    } else if group.float {
+        assign_floats(state, group, pieces, align);
+    } else {
+        let (first, count) = take_core(state, pieces.len() as u32, align);
+        for (piece, index) in pieces.iter_mut().zip(0u32..) {
+            piece.place = if index < count.into() {
+                Place::Reg(reg::r(first + index as u16))
+            } else {
+                state.take_stack(4, align)
+            };
+            align = WORD;
         }
     }
+}
 
-    fn select(&self, selector: &mut Selector<'_>, inst: Inst) -> bool {
-        super::select::select(selector, inst)
+/// The registers go just below the arguments on the stack, so a `va_list` is one pointer.
+fn save_variadic_registers(builder: &mut Builder<'_>, named: &Assignment) -> VariadicArea {
+    let values: Vec<_> =
+        (named.ints..CORE_REGISTERS).map(|number| builder.live_in(Llt::S32, reg::r(number as u16))).collect();
+    let bytes = 4 * values.len() as i64;
+    let area = builder.function.frame.add_fixed(named.stack as i64 - bytes, bytes as u64);
+    let area = builder.slot_address(area);
+    for (value, offset) in values.into_iter().zip((0..).step_by(4)) {
+        let address = builder.offset(area, offset);
+        builder.store(value, address, Mem::new(4, WORD));
     }
-
-    fn call_opcodes(&self) -> CallOpcodes {
-        CallOpcodes {
-            direct: op::tBL,
-            indirect: op::tBLXr,
-            direct_with_landing: op::tBL,
-            indirect_with_landing: op::tBLXr,
-            direct_tail: op::TCRETURNdi,
-            indirect_tail: op::TCRETURNri,
-            tail_callee: reg::r(12),
-            ret: op::tBX_RET,
-            mask: AAPCS,
-        }
-    }
-
-    fn has_convention(&self, convention: Convention) -> bool {
-        convention == Convention::SoftFloat
-    }
-
-    fn helper(&self, name: &str) -> Option<Helper> {
-        HELPERS
-            .iter()
-            .find(|helper| helper.0 == name)
-            .map(|&(_, name, skipped_results)| Helper { name, skipped_results })
-    }
-
-    /// A variadic function follows the base standard, even for its named arguments and its result.
-    fn float_piece_bits(&self, state: &Assignment) -> u32 {
-        if state.variadic || state.convention == Convention::SoftFloat { 0 } else { 64 }
-    }
-
-    fn atomic(&self, builder: &mut Builder<'_>, opcode: Opcode, pointer: VReg, values: &[VReg]) -> Option<VReg> {
-        super::runtime::atomic(builder, opcode, pointer, values)
-    }
-
-    fn thread_local(&self, builder: &mut Builder<'_>, label: Operand, model: ThreadModel) -> VReg {
-        super::runtime::thread_local(builder, label, model)
-    }
-
-    fn inline_syntax(&self) -> &'static InlineSyntax {
-        &super::inline::SYNTAX
-    }
-
-    fn long_jumps(&self) -> Option<[Opcode; 2]> {
-        Some([op::SET_JUMP, op::LONG_JUMP])
-    }
-
-    fn groups_structures(&self) -> bool {
-        true
-    }
-
-    fn assign(&self, state: &mut Assignment, group: &Group, pieces: &mut [Piece]) {
-        let (flags, own_align) =
-            (group.passing.flags, if group.passing.align > Align::BYTE { group.passing.align } else { group.align });
-        let mut align = own_align.clamp(WORD, STACK_ALIGN);
-        if flags.contains(PassingFlags::NEST) {
-            pieces[0].place = Place::Reg(reg::r(12));
-        } else if flags.contains(PassingFlags::BY_VALUE) {
-            let words = group.passing.bytes.div_ceil(4);
-            let (first, count) = take_core(state, words, align);
-            let rest = state.take_stack(4 * u64::from(words - u32::from(count)), if count == 0 { align } else { WORD });
-            pieces[0].place = if count == 0 { rest } else { Place::Split { first: reg::r(first), count } };
-        } else if group.float {
-            assign_floats(state, group, pieces, align);
-        } else {
-            let (first, count) = take_core(state, pieces.len() as u32, align);
-            for (piece, index) in pieces.iter_mut().zip(0u32..) {
-                piece.place = if index < count.into() {
-                    Place::Reg(reg::r(first + index as u16))
-                } else {
-                    state.take_stack(4, align)
-                };
-                align = WORD;
-            }
-        }
-    }
-
-    /// The registers go just below the arguments on the stack, so a `va_list` is one pointer.
-    fn save_variadic_registers(&self, builder: &mut Builder<'_>, named: &Assignment) -> VariadicArea {
-        let values: Vec<_> =
-            (named.ints..CORE_REGISTERS).map(|number| builder.live_in(Llt::S32, reg::r(number as u16))).collect();
-        let bytes = 4 * values.len() as i64;
-        let area = builder.function.frame.add_fixed(named.stack as i64 - bytes, bytes as u64);
-        let area = builder.slot_address(area);
-        for (value, offset) in values.into_iter().zip((0..).step_by(4)) {
-            let address = builder.offset(area, offset);
-            builder.store(value, address, Mem::new(4, WORD));
-        }
-        VariadicArea::from_slice(&[area])
-    }
-
-    fn va_list_bytes(&self) -> u64 {
-        4
-    }
-
-    fn return_address_offset(&self) -> i64 {
-        4
-    }
+    VariadicArea::from_slice(&[area])
 }

@@ -66,10 +66,6 @@ fn transfer(function: &mut Function, at: At, regs: &[PhysReg], pop: bool, flags:
 }
 
 impl FrameLowering for Arm {
-    fn frame_align(&self) -> Align {
-        STACK_ALIGN
-    }
-
     fn address_class(&self) -> Class {
         class::rGPR
     }

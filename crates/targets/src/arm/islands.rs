@@ -56,7 +56,7 @@ impl Pass for Islands {
             && 24 * (function.inst_count() + function.texts.iter().map(String::len).sum::<usize>())
                 < LONG_FUNCTION as usize;
         self.is_long = !is_short && self.measure(function) > LONG_FUNCTION;
-        let all = function.layout.iter().flat_map(|&block| function.insts(block));
+        let all = function.all_insts();
         let literals = all.filter(|&inst| function.is(inst, Traits::LATE)).count() as u64;
         if !function.jump_tables.is_empty() {
             context.stats.add("jumps for table entries", self.bring_targets_forward(function));

@@ -11,19 +11,17 @@ pub struct ItBlocks;
 impl Pass for ItBlocks {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Result<()> {
         let mut count = 0;
-        for index in 0..function.layout.len() {
-            let mut walk = function.walk(function.layout[index]);
-            while let Some(inst) = walk.next(function) {
-                let covered = match function[inst].condition {
-                    Some(condition) => {
-                        count += 1;
-                        open_block(function, inst, condition.code()) - 1
-                    }
-                    None if function[inst].opcode == t2IT => 4 - function.operands(inst)[1].imm().trailing_zeros(),
-                    None => 0,
-                };
-                (0..covered).for_each(|_| _ = walk.next(function));
-            }
+        let mut walk = function.walk_all();
+        while let Some(inst) = walk.next(function) {
+            let covered = match function[inst].condition {
+                Some(condition) => {
+                    count += 1;
+                    open_block(function, inst, condition.code()) - 1
+                }
+                None if function[inst].opcode == t2IT => 4 - function.operands(inst)[1].imm().trailing_zeros(),
+                None => 0,
+            };
+            (0..covered).for_each(|_| _ = walk.next(function));
         }
         context.stats.add("IT blocks", count);
         Ok(())

@@ -23,82 +23,61 @@ mod stack;
 use std::sync::LazyLock;
 
 use minillc_ir::Align;
-use minillc_ir::isa::{Features, Isa};
+use minillc_ir::isa::Isa;
 use minillc_ir::llvm::DataLayout;
-use minillc_ir::mir::{Function, Inst};
 
-use crate::{ObjectFormat, Processor, Stage, Target, TargetPass, UnwindStep};
+use crate::{Stage, Target, TargetPass};
 
-pub struct Arm;
+struct Arm;
 
 static ISA: LazyLock<Isa> = LazyLock::new(registers::isa);
 
-impl Target for Arm {
-    fn name(&self) -> &'static str {
-        "arm"
-    }
+pub static TARGET: Target = Target {
+    name: "arm",
+    is_named: |arch| (arch.starts_with("arm") && !arch.starts_with("arm64")) || arch.starts_with("thumb"),
+    check_system,
+    features: processor::features,
+    isa: &ISA,
+    data_layout: DataLayout { pointer_bits: |_| 32, max_align: Align::of(8), is_gpu: false },
+    lowering: &abi::LOWERING,
+    frames: &Arm,
+    format: &object::FORMAT,
+    unwind_steps: frame::unwind_steps,
+    passes: &[
+        TargetPass {
+            name: "arm-ldst-opt",
+            summary: "Pairs loads and stores, and merges the steps of pointers into them",
+            stage: Stage::Placed,
+            optional: true,
+            new: || Box::new(minillc_passes::AccessMerging(Arm)),
+        },
+        TargetPass {
+            name: "thumb2-reduce-size",
+            summary: "Uses 16-bit instructions, and the flags that they set",
+            stage: Stage::Placed,
+            optional: true,
+            new: || Box::new(narrow::Narrowing),
+        },
+        TargetPass {
+            name: "thumb2-it",
+            summary: "Puts conditional instructions in IT blocks",
+            stage: Stage::Placed,
+            optional: false,
+            new: || Box::new(it_blocks::ItBlocks),
+        },
+        TargetPass {
+            name: "arm-cp-islands",
+            summary: "Places literals and jump tables among the code, within their reach",
+            stage: Stage::Placed,
+            optional: false,
+            new: || Box::<islands::Islands>::default(),
+        },
+    ],
+};
 
-    fn is_named(&self, arch: &str) -> bool {
-        (arch.starts_with("arm") && !arch.starts_with("arm64")) || arch.starts_with("thumb")
-    }
-
-    fn check_system(&self, system: &[&str]) -> Result<(), String> {
-        match system.last() {
-            None | Some(&("gnueabihf" | "gnueabihft64" | "musleabihf" | "eabihf")) => Ok(()),
-            Some(last) => Err(format!("ARM for `{last}`, which has soft floats or another ABI; use gnueabihf")),
-        }
-    }
-
-    fn features(&self, processor: &Processor<'_>) -> Result<Features, String> {
-        processor::features(processor)
-    }
-
-    fn isa(&self) -> &'static Isa {
-        &ISA
-    }
-
-    fn data_layout(&self) -> DataLayout {
-        DataLayout { pointer_bits: |_| 32, max_align: Align::of(8), is_gpu: false }
-    }
-
-    fn passes(&self) -> &'static [TargetPass] {
-        &[
-            TargetPass {
-                name: "arm-ldst-opt",
-                summary: "Pairs loads and stores, and merges the steps of pointers into them",
-                stage: Stage::Placed,
-                optional: true,
-                new: || Box::new(minillc_passes::AccessMerging(Arm)),
-            },
-            TargetPass {
-                name: "thumb2-reduce-size",
-                summary: "Uses 16-bit instructions, and the flags that they set",
-                stage: Stage::Placed,
-                optional: true,
-                new: || Box::new(narrow::Narrowing),
-            },
-            TargetPass {
-                name: "thumb2-it",
-                summary: "Puts conditional instructions in IT blocks",
-                stage: Stage::Placed,
-                optional: false,
-                new: || Box::new(it_blocks::ItBlocks),
-            },
-            TargetPass {
-                name: "arm-cp-islands",
-                summary: "Places literals and jump tables among the code, within their reach",
-                stage: Stage::Placed,
-                optional: false,
-                new: || Box::<islands::Islands>::default(),
-            },
-        ]
-    }
-
-    fn object_format(&self) -> &'static ObjectFormat {
-        &object::FORMAT
-    }
-
-    fn unwind_steps(&self, function: &Function, inst: Inst, step: &mut dyn FnMut(UnwindStep)) {
-        frame::unwind_steps(function, inst, step);
+fn check_system(system: &[&str]) -> Result<(), String> {
+    match system.last() {
+        None | Some(&("gnueabihf" | "gnueabihft64" | "musleabihf" | "eabihf")) => Ok(()),
+        Some(last) => Err(format!("ARM for `{last}`, which has soft floats or another ABI; use gnueabihf")),
     }
 }

@@ -6,14 +6,14 @@ use minillc_ir::mir::{Llt, Opcode, Operand, VReg, def};
 use minillc_ir::operands;
 use minillc_isel::{Builder, call_library};
 
-use super::Arm;
 use super::instructions::op::*;
 
 pub fn thread_local(builder: &mut Builder<'_>, label: Operand, model: ThreadModel) -> VReg {
     let ty = builder.pointer_type();
     if model == ThreadModel::Dynamic {
         let entry = builder.unary(t2LDRLIT_tls_dynamic, ty, label);
-        return call_library(builder, &Arm, "__tls_get_addr", &[(entry, false)], Some((ty, false))).expect("a result");
+        return call_library(builder, &super::abi::LOWERING, "__tls_get_addr", &[(entry, false)], Some((ty, false)))
+            .expect("a result");
     }
     let opcode = if model == ThreadModel::LocalExec { t2LDRLIT_tls_local } else { t2LDRLIT_tls_initial };
     let (own, distance) = (builder.thread_pointer(), builder.unary(opcode, Llt::S32, label));
@@ -39,5 +39,11 @@ pub fn atomic(builder: &mut Builder<'_>, opcode: Opcode, pointer: VReg, values: 
         _ => return None,
     };
     let arguments: Vec<_> = [pointer].iter().chain(values).map(|&value| (value, false)).collect();
-    call_library(builder, &Arm, &format!("__sync_{name}_{}", ty.bytes()), &arguments, Some((ty, false)))
+    call_library(
+        builder,
+        &super::abi::LOWERING,
+        &format!("__sync_{name}_{}", ty.bytes()),
+        &arguments,
+        Some((ty, false)),
+    )
 }

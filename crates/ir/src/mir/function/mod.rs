@@ -1,13 +1,16 @@
 //! The machine function: its blocks, registers and instructions, and the ways to read them.
 
 mod edit;
+mod walk;
+
+pub use walk::{At, Walk, WalkAll};
 
 use std::ops::{Index, IndexMut};
 
 use bitflags::bitflags;
 use smallvec::SmallVec;
 
-use super::{Edge, Frame, JumpTable, Kept, Llt, Mem, Opcode, Operand, PoolEntry, TextId, VReg, generic};
+use super::{Edge, Frame, JumpTable, Kept, Llt, Mem, Opcode, Operand, PoolEntry, TextId, VReg};
 use crate::isa::{Bank, Class, Features, Isa, Row, Traits, UnitSet};
 use crate::llvm::{Node, Symbol};
 use crate::{Align, Block, Id, IdVec, Loc, id};
@@ -117,13 +120,6 @@ impl VRegData {
     pub fn uses(&self) -> u32 {
         self.uses
     }
-}
-
-/// A place for a new instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum At {
-    Before(Inst),
-    End(Block),
 }
 
 #[derive(Clone)]
@@ -312,6 +308,12 @@ impl Function {
         self.vregs[reg].def
     }
 
+    /// The same, if its opcode is `opcode`.
+    #[inline]
+    pub fn def_by(&self, reg: VReg, opcode: Opcode) -> Option<Inst> {
+        self.def(reg).filter(|&def| self[def].opcode == opcode)
+    }
+
     /// How many operands read a register.
     #[inline]
     pub fn uses(&self, reg: VReg) -> u32 {
@@ -391,108 +393,5 @@ impl Function {
     pub fn operands_mut(&mut self, inst: Inst) -> &mut [Operand] {
         let data = &self.insts[inst];
         &mut self.operands[data.operand_range()]
-    }
-
-    #[inline]
-    pub fn first(&self, block: Block) -> Option<Inst> {
-        self.blocks[block].first
-    }
-
-    #[inline]
-    pub fn last(&self, block: Block) -> Option<Inst> {
-        self.blocks[block].last
-    }
-
-    #[inline]
-    pub fn next(&self, inst: Inst) -> Option<Inst> {
-        self.insts[inst].next
-    }
-
-    #[inline]
-    pub fn prev(&self, inst: Inst) -> Option<Inst> {
-        self.insts[inst].prev
-    }
-
-    #[inline]
-    pub fn insts(&self, block: Block) -> impl Iterator<Item = Inst> {
-        let mut walk = self.walk(block);
-        std::iter::from_fn(move || walk.next(self))
-    }
-
-    #[inline]
-    pub fn insts_rev(&self, block: Block) -> impl Iterator<Item = Inst> {
-        let mut walk = self.walk_back(block);
-        std::iter::from_fn(move || walk.prev(self))
-    }
-
-    #[inline]
-    pub fn walk(&self, block: Block) -> Walk {
-        Walk(self.first(block))
-    }
-
-    #[inline]
-    pub fn walk_back(&self, block: Block) -> Walk {
-        Walk(self.last(block))
-    }
-
-    #[inline]
-    pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> {
-        self.insts(block).take_while(|&inst| matches!(self[inst].opcode, generic::PHI | generic::G_PHI))
-    }
-
-    /// A phi's inputs, each with the predecessor that it comes from.
-    #[inline]
-    pub fn phi_inputs(&self, phi: Inst) -> impl Iterator<Item = (VReg, Block)> {
-        self.operands(phi)[1..].chunks_exact(2).filter_map(|pair| Some((pair[0].as_vreg()?, pair[1].as_block()?)))
-    }
-
-    // Places.
-
-    #[inline]
-    fn before_or_end(&self, inst: Option<Inst>, block: Block) -> At {
-        inst.map_or(At::End(block), At::Before)
-    }
-
-    #[inline]
-    pub fn start_of(&self, block: Block) -> At {
-        self.before_or_end(self.first(block), block)
-    }
-
-    #[inline]
-    pub fn after(&self, inst: Inst) -> At {
-        self.before_or_end(self.next(inst), self[inst].block)
-    }
-
-    #[inline]
-    pub fn before_terminators(&self, block: Block) -> At {
-        self.before_or_end(self.insts_rev(block).take_while(|&inst| self.is(inst, Traits::TERMINATOR)).last(), block)
-    }
-
-    #[inline]
-    pub fn block_at(&self, at: At) -> Block {
-        match at {
-            At::Before(inst) => self[inst].block,
-            At::End(block) => block,
-        }
-    }
-}
-
-/// A cursor over a block that does not borrow the function. The instruction it has just given may be edited or
-/// removed, and what is inserted next to that one is not visited.
-pub struct Walk(pub Option<Inst>);
-
-impl Walk {
-    #[inline]
-    pub fn next(&mut self, function: &Function) -> Option<Inst> {
-        let inst = self.0?;
-        self.0 = function.next(inst);
-        Some(inst)
-    }
-
-    #[inline]
-    pub fn prev(&mut self, function: &Function) -> Option<Inst> {
-        let inst = self.0?;
-        self.0 = function.prev(inst);
-        Some(inst)
     }
 }

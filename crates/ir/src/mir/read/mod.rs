@@ -215,7 +215,7 @@ fn infer_properties(function: &mut Function, wanted: Properties) {
     let mut holding =
         selection | Properties::NO_VREGS | Properties::SSA | Properties::NO_PSEUDOS | Properties::FRAME_LAID_OUT;
     let mut defined = vec![false; function.vregs().len()];
-    for inst in function.layout.iter().flat_map(|&block| function.insts(block)) {
+    for inst in function.all_insts() {
         holding.remove(if function.is(inst, Traits::GENERIC) { selection } else { Properties::empty() });
         if function.row(inst).is_early_pseudo() || function[inst].opcode == generic::COPY {
             holding.remove(Properties::NO_PSEUDOS);
