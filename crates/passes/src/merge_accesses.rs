@@ -159,8 +159,10 @@ fn pair<T: Addressing>(function: &mut Function, first: Inst, base: PhysReg, acce
 /// Merges `addition`, which adds `amount` to `base`, into the access before it or after it.
 fn step<T: Addressing>(function: &mut Function, addition: Inst, base: PhysReg, amount: i64) -> Option<()> {
     let isa = function.isa;
-    let mentions_base =
-        |&other: &Inst| function.operands(other).iter().filter_map(Operand::as_phys).any(|reg| isa.overlap(reg, base));
+    let mentions_base = |&other: &Inst| {
+        let (row, own) = (function.row(other), function.operands(other).iter().filter_map(Operand::as_phys));
+        own.chain(row.reads.iter().chain(row.writes).copied()).any(|reg| isa.overlap(reg, base))
+    };
     let (inst, value, opcode) = [false, true].into_iter().find_map(|forward| {
         let inst = nearby(function, addition, forward).find(mentions_base)?;
         let (_, access) = plain_access::<T>(function, inst).filter(|access| access.0 == base)?;

@@ -143,17 +143,18 @@ fn is_same_operand(function: &Function, a: Operand, b: Operand) -> bool {
 
 /// The block that starts with `first`. What came before that in its block jumps there.
 fn split_before(function: &mut Function, first: Inst) -> Block {
-    let head = function[first].block();
-    if function.prev(first).is_none() && function[head].address.is_none() {
-        return head;
+    let (head, mut tail) = (function[first].block(), function[first].block());
+    if function.prev(first).is_some() || function[head].address.is_some() {
+        tail = function.append_block();
+        let mut walk = Walk(Some(first));
+        while let Some(inst) = walk.next(function) {
+            function.move_to(inst, At::End(tail));
+        }
+        *function.succs_mut(tail) = std::mem::take(function.succs_mut(head));
+        function.append_jump(head, tail);
+        function.add_edge(head, tail, Probability::ALWAYS);
     }
-    let (tail, mut walk) = (function.append_block(), Walk(Some(first)));
-    while let Some(inst) = walk.next(function) {
-        function.move_to(inst, At::End(tail));
-    }
-    *function.succs_mut(tail) = std::mem::take(function.succs_mut(head));
-    function.append_jump(head, tail);
-    function.add_edge(head, tail, Probability::ALWAYS);
+    // An old list may name more than the tail needs, and than its new predecessors have.
     if function.properties.contains(Properties::TRACKS_LIVENESS) {
         let mut live = function.listed_live_out(tail);
         function.insts_rev(tail).for_each(|inst| function.step_back(inst, &mut live));

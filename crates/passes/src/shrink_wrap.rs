@@ -176,7 +176,8 @@ impl ShrinkWrapping {
                 && (has_slot
                     || row.is(Traits::CALL)
                     || function[inst].opcode == UNKNOWN
-                    || operands.iter().any(is_frames));
+                    || operands.iter().any(is_frames)
+                    || row.writes.iter().chain(row.reads).any(|&reg| is_frames(&reg.into())));
             match obstacles
                 .let_pass(function, inst)
                 .filter(|(read, _)| uses_frame && can_defer && (*read & of_frame).is_empty())

@@ -107,7 +107,7 @@ impl ParallelMove {
         for &(to, from) in &pending {
             self.count_reader(isa, from, 1);
             if let Location::Reg(reg, _) = to {
-                self.awaited.insert(isa.units(reg));
+                self.awaited.insert(isa.written_units(reg));
             }
         }
         while !pending.is_empty() {
@@ -119,7 +119,7 @@ impl ParallelMove {
                     self.count_reader(isa, from, -1);
                     self.emit_any(function, at, to, from, &scratch);
                     if let Location::Reg(reg, _) = to {
-                        self.awaited.remove(isa.units(reg));
+                        self.awaited.remove(isa.written_units(reg));
                     }
                 }
                 blocked

@@ -263,6 +263,11 @@ impl Run<'_> {
                     _ => return Ok(false),
                 }
             }
+            Some(StackEffect::Transfer(Transfer { base, write_back: ..0, .. }))
+                if self.side == Side::After && base.as_phys() == Some(isa.stack_pointer) =>
+            {
+                return Err(self.unknown(Some(inst), "a register is pushed where the stack pointer is not known"));
+            }
             Some(effect @ (StackEffect::Sign | StackEffect::Authenticate)) if let Some(at) = self.stack_pointer() => {
                 let operation =
                     if let StackEffect::Sign = effect { Operation::Signed(at) } else { Operation::Authenticated(at) };

@@ -21,3 +21,24 @@ done:
   %status = sub i32 %last, 21
   ret i32 %status
 }
+
+; A destination whose address is never taken cannot be reached that way.
+; $ code never_taken
+; > never_taken:
+; > 	br	x0
+; > .Lp5:
+; > .LBB1_1:
+; > 	adrp	x8, .Lp5
+; > 	add	x8, x8, :lo12:.Lp5
+; > 	str	x8, [x0]
+; > 	mov	w0, #1
+; > 	ret
+define i32 @never_taken(ptr %address) nounwind {
+  indirectbr ptr %address, [label %taken, label %other]
+taken:
+  store ptr blockaddress(@never_taken, %taken), ptr %address
+  ret i32 1
+other:
+  ret i32 2
+  uselistorder ptr %address, { 1, 0 }
+}

@@ -73,3 +73,20 @@ define void @signed() "sign-return-address"="non-leaf" "branch-target-enforcemen
   call void @use(ptr null)
   ret void
 }
+
+; Its own return address is then read from the frame, and stripped.
+; $ code signed_caller
+; > signed_caller:
+; > 	hint	#25
+; > 	stp	x29, x30, [sp, #-16]!
+; > 	mov	x29, sp
+; > 	ldr	x30, [x29, #8]
+; > 	hint	#7
+; > 	mov	x0, x30
+; > 	ldp	x29, x30, [sp], #16
+; > 	hint	#29
+; > 	ret
+define ptr @signed_caller() nounwind "sign-return-address"="all" {
+  %address = call ptr @llvm.returnaddress(i32 0)
+  ret ptr %address
+}

@@ -115,12 +115,17 @@ impl Translation<'_> {
     }
 
     pub fn indirect_jump(&mut self, address: Value, successors: &[Successor]) {
-        let address = self.reg(address);
-        self.builder.emit(G_BRINDIRECT, &operands![address]);
-        for successor in successors {
-            self.add_edge(successor.block, Probability::ratio(1, successors.len() as u64));
+        for &Successor { block, .. } in successors {
+            // No address leads to a block whose own is never taken, but a later block may.
+            self.tables.blocks[block].entered = true;
+            if self.builder.function[block].address.is_some() {
+                self.add_edge(block, Probability::ratio(1, successors.len() as u64));
+            }
         }
-        let block = self.current();
+        let (block, address) = (self.current(), self.reg(address));
+        if !self.builder.function.succs(block).is_empty() {
+            self.builder.emit(G_BRINDIRECT, &operands![address]);
+        }
         self.builder.function.merge_parallel_edges(block);
         // These edges cannot be split later. Where only this jump needs a block's address, they can be split now.
         let body = self.body;

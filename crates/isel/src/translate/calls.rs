@@ -113,7 +113,8 @@ impl Translation<'_> {
             self.plan_value(&mut plan, body.value(parameter.value).ty, parameter.passing)?;
         }
         let uses = |intrinsic| body.calls.iter().any(|call| call.intrinsic == Some(intrinsic));
-        if uses(Intrinsic::ReturnAddress) {
+        // A prologue that signs the address changes its register, so it is then read from the frame.
+        if uses(Intrinsic::ReturnAddress) && !self.own_flags().contains(FunctionFlags::SIGN_SAVED_RETURN) {
             self.entry.return_address =
                 Some(self.builder.live_in(self.builder.pointer_type(), self.builder.function.isa.return_address));
         }

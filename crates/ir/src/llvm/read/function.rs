@@ -84,7 +84,11 @@ impl<'a> FunctionReader<'a, '_> {
         self.reader.cursor.advance(1);
         self.basic_block()?;
         while !self.reader.cursor.eat(b'}') {
-            self.basic_block()?;
+            if self.reader.cursor.at_word("uselistorder") && !self.reader.cursor.at_label() {
+                super::outline::skip_use_order(&mut self.reader.cursor)?;
+            } else {
+                self.basic_block()?;
+            }
         }
         if self.reader.cursor.loc() != end {
             return Err(self.reader.cursor.expected("a definition or a declaration"));

@@ -84,6 +84,7 @@ impl<'a> Outline<'a> {
                 (keyword @ (b"define" | b"declare"), contents) => (function(cursor, keyword == b"define")?, contents),
                 (b"attributes", contents) => (skip_to_next_item(cursor).map(|()| ItemKind::AttributeGroup)?, contents),
                 (b"target", _) => return self.target(cursor),
+                (b"uselistorder" | b"uselistorder_bb", _) => return skip_use_order(cursor),
                 (b"source_filename", _) => {
                     cursor.expect(b'=')?;
                     self.source_name = Some(cursor.string()?);
@@ -155,6 +156,14 @@ pub(super) fn skip_metadata(cursor: &mut Cursor<'_>) -> Result<()> {
     cursor.skip_token()
 }
 
+/// Takes what follows `uselistorder`: a value, and then a list of numbers in braces.
+pub(super) fn skip_use_order(cursor: &mut Cursor<'_>) -> Result<()> {
+    while !(cursor.eat(b',') && cursor.peek() == b'{') {
+        cursor.skip_token()?;
+    }
+    cursor.skip_token()
+}
+
 fn comdat(cursor: &mut Cursor<'_>) -> Result<()> {
     cursor.expect_word("comdat")?;
     let loc = cursor.loc();
@@ -196,6 +205,7 @@ fn at_item(mut cursor: Cursor<'_>) -> bool {
         b'd' => cursor.at_word("define") || cursor.at_word("declare"),
         b'a' => cursor.at_word("attributes"),
         b't' => cursor.eat_word("target") && cursor.peek() != b'(',
+        b'u' => cursor.peek_word().starts_with(b"uselistorder"),
         b's' => cursor.at_word("source_filename"),
         b'm' => cursor.at_word("module") && !cursor.at_label(),
         _ => false,
