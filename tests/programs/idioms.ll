@@ -92,6 +92,17 @@ define void @fused_with_negations(ptr %in0, ptr %in1, ptr %out) {
   ret void
 }
 
+define void @distance(ptr %in0, ptr %in1, ptr %out) {
+  %a = load i16, ptr %in0
+  %b = load i16, ptr %in1
+  %x = sitofp i16 %a to double
+  %y = sitofp i16 %b to double
+  %difference = fsub double %x, %y
+  %r = call double @llvm.fabs.f64(double %difference)
+  store double %r, ptr %out
+  ret void
+}
+
 define void @fused_lanes(ptr %in0, ptr %in1, ptr %out) {
   %a = load <4 x i16>, ptr %in0
   %b = load <4 x i16>, ptr %in1

@@ -216,7 +216,7 @@ impl<'a> Worker<'a> {
             && self.function.properties.contains(Properties::TRANSLATED);
         let is_logged = is_shown && plan.remarks.includes(index);
         let mut remarks = Remarks { are_wanted: is_logged || plan.on_page.contains(&job.index), list: Vec::new() };
-        let earlier = (is_validated || is_logged).then(|| self.function.clone());
+        let earlier = (is_validated || is_logged).then(|| Box::new(self.function.clone()));
         if earlier.is_some() {
             self.finish_stage(self.report.row(if is_validated { VALIDATE } else { EXPLAIN }), job, None);
         }
@@ -234,7 +234,7 @@ impl<'a> Worker<'a> {
         self.passes[index].run(&mut self.function, &mut context)?;
         self.finish_stage(row, job, Some(size));
 
-        if let Some(earlier) = earlier.as_ref().filter(|_| is_logged) {
+        if let Some(earlier) = earlier.as_deref().filter(|_| is_logged) {
             let versions = [earlier, &self.function].map(|function| Printer { function, module: plan.module });
             plan.remarks.write(index, &step.label, &remarks.list, versions, &mut self.log);
             self.finish_stage(self.report.row(EXPLAIN), job, None);
@@ -261,7 +261,7 @@ impl<'a> Worker<'a> {
             self.finish_stage(self.report.row(VERIFY), job, None);
         }
         if let Some((validator, earlier)) = self.validator.as_mut().zip(earlier).filter(|_| is_validated) {
-            let [before, after] = [&earlier, &self.function].map(|function| Version { function, module: plan.module });
+            let [before, after] = [&*earlier, &self.function].map(|function| Version { function, module: plan.module });
             validator.compare_across_pass(before, after).map_err(Stop::Invalid)?;
             self.finish_stage(self.report.row(VALIDATE), job, None);
         }

@@ -5,11 +5,9 @@
 ; > 	stp	x29, x30, [sp, #-16]!
 ; > 	mov	x29, sp
 ; > 	mov	x8, sp
-; > 	add	x8, x8, #0
 ; > 	sub	x8, x8, w0, uxtw
 ; > 	and	x0, x8, #0xfffffffffffffff0
-; > 	sub	x8, x0, #0
-; > 	mov	sp, x8
+; > 	mov	sp, x0
 ; > 	bl	use
 ; > 	ldr	w0, [x29, #96]
 ; > 	mov	sp, x29
@@ -23,11 +21,9 @@
 ; > 	sub.w	sp, sp, #804
 ; > 	mov	r6, sp
 ; > 	mov	r3, sp
-; > 	adds	r3, #0
 ; > 	subs	r3, r3, r0
 ; > 	bic	r0, r3, #7
-; > 	sub.w	r3, r0, #0
-; > 	mov	sp, r3
+; > 	mov	sp, r0
 ; > 	bl	use
 ; > 	ldr	r0, [r6, #80]
 ; > 	subs	r7, #4

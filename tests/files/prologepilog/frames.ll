@@ -42,11 +42,9 @@ define void @large() nounwind {
 ; > 	stp	x29, x30, [sp, #-16]!
 ; > 	mov	x29, sp
 ; > 	mov	x8, sp
-; > 	add	x8, x8, #0
 ; > 	sub	x8, x8, x0
 ; > 	and	x0, x8, #0xfffffffffffffff0
-; > 	sub	x8, x0, #0
-; > 	mov	sp, x8
+; > 	mov	sp, x0
 ; > 	bl	use
 ; > 	mov	sp, x29
 ; > 	ldp	x29, x30, [sp], #16

@@ -5,7 +5,7 @@ use minillc_ir::llvm::{
     ValueKind,
 };
 use minillc_ir::mir::generic::*;
-use minillc_ir::mir::{Label, Mem, MemFlags, Operand, Predicate, Probability, SlotKind, VReg};
+use minillc_ir::mir::{Inst, Label, Mem, MemFlags, Operand, Predicate, Probability, SlotKind, VReg};
 use minillc_ir::pass::OptLevel;
 use minillc_ir::{Align, Block, Result, fail, refuse};
 use smallvec::SmallVec;
@@ -23,8 +23,8 @@ pub(super) struct Entry {
     result_address: Option<VReg>,
     pub variadic: Option<VariadicArea>,
     pub return_address: Option<VReg>,
-    /// A constant that is given the size of the outgoing arguments once that is known.
-    pub outgoing_size: Option<VReg>,
+    /// The instructions that add or subtract the size of the outgoing arguments, which is known only in the end.
+    pub past_outgoing: Vec<Inst>,
     /// Nothing in the function stands against tail calls.
     tail_calls: bool,
     guard_failure: Option<Block>,
@@ -304,9 +304,14 @@ impl Translation<'_> {
             self.start_block(failure);
             call_library(&mut self.builder, self.target, "__stack_chk_fail", &[], None);
         }
-        let function = &mut *self.builder.function;
-        if let Some(constant) = self.entry.outgoing_size.and_then(|reg| function.def(reg)) {
-            function.operands_mut(constant)[1] = Operand::Imm(function.frame.outgoing as i64);
+        for step in std::mem::take(&mut self.entry.past_outgoing) {
+            let size = self.builder.function.frame.outgoing as i64;
+            let (constant, function) =
+                (self.builder.constant(self.builder.size_type(), size), &mut *self.builder.function);
+            match *function.operands(step) {
+                [result, input, _] if size == 0 => function.replace(step, COPY, &[result, input]),
+                _ => function.set_reg(step, 2, constant),
+            }
         }
     }
 }

@@ -35,10 +35,10 @@ impl Translation<'_> {
             None => self.builder.constant(size_type, 1),
         };
         let builder = &mut self.builder;
-        let outgoing = *self.entry.outgoing_size.get_or_insert_with(|| {
+        if self.entry.past_outgoing.is_empty() {
             builder.function.frame.add(SlotKind::Dynamic, 0, Align::BYTE);
-            builder.unshared_leaf(G_CONSTANT, size_type, Some(0.into()))
-        });
+        }
+        let outgoing = builder.constant(size_type, 0);
         let count = builder.resize(G_ZEXT, size_type, count);
         let bytes = builder.with_constant(G_MUL, count, size as i64);
         let bottom = builder.function.new_vreg(pointer);
@@ -48,6 +48,7 @@ impl Translation<'_> {
         let start = builder.binary(G_SUB, top, bytes);
         let start = builder.with_constant(G_AND, start, -(align.max(builder.stack_align()).bytes() as i64));
         let bottom = builder.binary(G_SUB, start, outgoing);
+        self.entry.past_outgoing.extend([top, bottom].into_iter().filter_map(|reg| builder.function.def(reg)));
         let bottom = builder.unary(G_INTTOPTR, pointer, bottom);
         builder.emit(G_STACKRESTORE, &operands![bottom]);
         Ok(builder.unary(G_INTTOPTR, pointer, start))
