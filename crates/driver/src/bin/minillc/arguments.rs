@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, CommandFactory, Parser, ValueEnum};
 use clap_complete::Shell;
 use minillc::{
@@ -270,7 +271,7 @@ impl Arguments {
                 _ => word,
             }
         });
-        let matches = Self::with_switches().try_get_matches_from(words)?;
+        let matches = Self::with_switches().try_get_matches_from(words).map_err(name_unknown_option)?;
         clap::FromArgMatches::from_arg_matches(&matches)
     }
 
@@ -324,6 +325,17 @@ impl Arguments {
                 || inspection.time_trace_file.is_some(),
         }
     }
+}
+
+/// Most unknown options are llc's, so the message spells them as llc does and says that they are not supported.
+fn name_unknown_option(error: clap::Error) -> clap::Error {
+    let option = |kind| Some(error.get(kind)?.to_string().strip_prefix("--")?.to_owned());
+    let Some(name) = option(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::UnknownArgument) else {
+        return error;
+    };
+    let hint = option(ContextKind::SuggestedArg)
+        .map_or("-help lists the options".into(), |it| format!("did you mean `-{it}`?"));
+    clap::Error::raw(error.kind(), format!("unsupported: the option `-{name}`; {hint}\n"))
 }
 
 impl Passes {
